@@ -1,0 +1,1 @@
+"""Every algorithm that the board runs: integers only, no hardware, and one source for board and host."""

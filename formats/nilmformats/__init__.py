@@ -1,0 +1,1 @@
+"""Definitions of the binary layouts that micronilm stores."""

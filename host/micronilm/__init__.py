@@ -1,0 +1,1 @@
+"""Energy disaggregation for an ESP32."""

@@ -1,0 +1,3 @@
+from micronilm.cli.main import main
+
+main()

@@ -1,0 +1,28 @@
+"""The entry point: lists the commands, and turns a fault into one message and an exit code."""
+
+import logging
+import sys
+
+import typer
+
+from micronilm.errors import MicronilmError
+
+app = typer.Typer(
+    help="One clamp and an ESP32 tell what each appliance uses.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    log = logging.getLogger("micronilm")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="micronilm")
+    except MicronilmError as error:
+        sys.exit(f"micronilm: {error}")
+    except OSError as error:
+        sys.exit(f"micronilm: {error.filename}: {error.strerror}" if error.filename else f"micronilm: {error}")

@@ -1,0 +1,44 @@
+"""Runs nilmcore's kernels at native speed: host loops over whole recordings are compiled by numba."""
+
+import hashlib
+from array import array
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+
+import nilmcore
+from nilmcore._host import marked
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+# Kernels never allocate, so reference counting (_nrt) would only slow each call that passes a table.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+@cache
+def _core_digest() -> str:
+    sources = sorted(Path(nilmcore.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def compiled(loop: _Function) -> _Function:
+    """Compile a loop that calls nilmcore and allocates nothing. `loop.py_func` stays plain CPython."""
+    while marked:
+        register_jitable(forceinline=True, **_OPTIONS)(marked.pop())
+    # numba names its cache after the function and misses edits to callees in other files.
+    loop.__qualname__ += "_" + _core_digest()
+    return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(loop))
+
+
+def widened(tables: Any) -> Any:
+    """An int32 copy of a table, or of every table in a named tuple: unsigned arithmetic wraps under numba."""
+    if isinstance(tables, array):
+        return np.array(tables, dtype=np.int32)
+    if isinstance(tables, tuple):
+        return cast(Any, tables)._make(widened(field) for field in tables)
+    return tables
