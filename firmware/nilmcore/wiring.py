@@ -1,0 +1,93 @@
+"""What is connected to the ADC: checks the "measure" settings and a calibration. Needed only at start-up."""
+
+import sys
+from collections import namedtuple
+
+from nilmcore.window import WIDEST_SPAN_MV
+
+if sys.implementation.name != "micropython":
+    from typing import Any
+
+# `ratio` is amps or mains volts for each volt at the pin. `phase_deg` is how far a clamp's signal lags the
+# voltage input's when the load is a plain heater.
+Input = namedtuple("Input", ("pin", "ratio", "phase_deg", "noise_mv", "solar"))
+Wiring = namedtuple("Wiring", ("volts", "hz", "low_mv", "high_mv", "clamps", "voltage"))
+
+CALIBRATION_VERSION = 1
+_CLAMP_AMPS_PER_VOLT = 90.9  # an SCT-013-000 (100 A : 50 mA) into 22 ohms
+_DIVIDER_VOLTS = 0.69  # an unloaded 9 V adapter (11 V) through 150 k and 10 k
+
+
+def read_wiring(section: "Any") -> Wiring:
+    """The wiring as its parts are rated. Raises ValueError."""
+    _require(isinstance(section, dict), "the measuring settings must be a table")
+    volts = _number(section, "volts", 230, 90, 280)
+    hz = section.get("hz", 50)
+    _require(isinstance(hz, int) and hz in (50, 60), "hz must be 50 or 60")
+    span = section.get("range_mv", [150, 2450])
+    _require(_is_list_of(span, int) and len(span) == 2 and 0 <= span[0] < span[1] <= WIDEST_SPAN_MV, "bad range_mv")
+    entries = section.get("clamps", [{"pin": 34}])
+    _require(_is_list_of(entries, dict), "clamps must be a list of tables")
+    clamps = [_input(entry, "amps_per_volt", _CLAMP_AMPS_PER_VOLT, 1, 500) for entry in entries]
+    voltage = None
+    if "voltage" in section:
+        _require(isinstance(section["voltage"], dict), "voltage must be a table")
+        voltage = _input(section["voltage"], "volts_per_volt", round(volts / _DIVIDER_VOLTS), 50, 1000)
+    wiring = Wiring(volts, hz, span[0], span[1], clamps, voltage)
+    solar = sum(clamp.solar for clamp in clamps)
+    _require(1 <= len(clamps) - solar <= 3 and solar <= 1, "use one to three mains clamps, and at most one for solar")
+    _require(voltage or not solar, "solar needs the voltage input: a clamp alone cannot tell import from export")
+    _require(len({one.pin for one in inputs_of(wiring)}) == len(inputs_of(wiring)), "each input needs its own pin")
+    return wiring
+
+
+def inputs_of(wiring: Wiring) -> "list[Input]":
+    """In the order of a frame: the clamps, then the voltage."""
+    return list(wiring.clamps) + ([wiring.voltage] if wiring.voltage else [])
+
+
+def rating(one: Input) -> int:
+    """Ties a calibration to a part, so that a changed ratio in the settings retires it."""
+    return int(round(one.ratio * 10))
+
+
+def calibrated(wiring: Wiring, calibration: "Any") -> Wiring:
+    """The wiring as it was measured. Raises ValueError."""
+    _require(isinstance(calibration, dict) and calibration.get("version") == CALIBRATION_VERSION, "unknown format")
+    entries = calibration.get("inputs")
+    _require(isinstance(entries, dict) and _is_list_of(list(entries.values()), dict), "bad inputs")
+    clamps = [_corrected(clamp, entries) for clamp in wiring.clamps]
+    voltage = wiring.voltage and _corrected(wiring.voltage, entries)
+    return Wiring(wiring.volts, wiring.hz, wiring.low_mv, wiring.high_mv, clamps, voltage)
+
+
+def _corrected(one: Input, entries: "Any") -> Input:
+    entry = entries.get(str(one.pin), {})
+    if entry.get("rating") != rating(one):
+        return one
+    ratio = one.ratio * _number(entry, "gain", 1, 0.5, 2)
+    phase_deg = _number(entry, "phase_deg", one.phase_deg, -360, 360)
+    return Input(one.pin, ratio, phase_deg, _number(entry, "noise_mv", 0, 0, 50), one.solar)
+
+
+def _input(entry: "Any", ratio_key: str, ratio: float, least: int, most: int) -> Input:
+    pin, solar = entry.get("pin"), entry.get("solar", False)
+    _require(type(pin) is int and 0 <= pin < 64, "pin must be a GPIO number")
+    _require(type(solar) is bool, "solar must be true or false")
+    ratio = _number(entry, ratio_key, ratio, least, most)
+    return Input(pin, ratio, _number(entry, "phase_deg", 0, -360, 360), 0, solar)
+
+
+def _number(table: "Any", key: str, default: float, least: float, most: float) -> float:
+    value: float = table.get(key, default)
+    _require(type(value) in (int, float) and least <= value <= most, f"{key} must be a number from {least} to {most}")
+    return value
+
+
+def _is_list_of(items: object, kind: type) -> bool:
+    return isinstance(items, list) and all(isinstance(item, kind) for item in items)
+
+
+def _require(holds: object, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)

@@ -1,0 +1,1 @@
+"""Working with a board over its USB port: flashing, deploying, calibrating and the serial link."""
