@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from micronilm.cli import models, scoring
 from micronilm.errors import MicronilmError
 
 app = typer.Typer(
@@ -14,6 +15,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(scoring.demo)
+app.command()(models.compile)
+app.command()(models.run)
+app.command()(scoring.evaluate)
+app.command()(models.inspect)
 
 
 def main() -> None:

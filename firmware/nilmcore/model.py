@@ -1,0 +1,99 @@
+"""A compiled model's tables. Viper checks no bounds, so every length and index is checked here first."""
+
+import sys
+from collections import namedtuple
+
+from nilmcore.limits import LONGEST_PERIOD_S, MOST_APPLIANCES, MOST_NAME_BYTES, NOT_APPLIANCES, QUANTITIES
+from nilmcore.sections import ModelError, require, take
+
+if sys.implementation.name != "micropython":
+    from array import array
+
+METHODS = ("paper",)  # HEAD stores the position
+MOST_LEVELS = 16
+MOST_SUPER_STATES = 65535
+
+# The HMM. Costs are eighths of a bit; A is listed by the super-state that it leads into.
+Hmm = namedtuple("Hmm", ("states", "prior", "into", "sources", "costs"))
+# What a super-state means: `digit_bits` for each appliance pick one of its levels in watts.
+Levels = namedtuple("Levels", ("appliances", "digit_bits", "digits", "first", "watts"))
+# B, listed by reading. Only bins that training saw have a row.
+Emissions = namedtuple("Emissions", ("bin_watts", "rows", "bins", "first", "states", "costs"))
+
+
+class Model:
+    def __init__(self, sections: "dict[bytes, array[int]]") -> None:
+        if b"HEAD" not in sections:
+            raise ModelError("the file holds no compiled model; make one with `micronilm compile`")
+        method, quantity, self.period_s, self.delay = take(sections, b"HEAD", "H", 4)
+        if method >= len(METHODS):
+            raise ModelError("the model uses a newer method; upgrade micronilm")
+        require(quantity < len(QUANTITIES) and 0 < self.period_s <= LONGEST_PERIOD_S and self.delay == 0, "HEAD")
+        self.method = METHODS[method]
+        self.quantity = QUANTITIES[quantity]
+        self.names = _names(take(sections, b"NAME", "B"))
+        self.hmm = _hmm(sections)
+        self.levels = _levels(sections, len(self.names), self.hmm.states)
+        self.emissions = _emissions(sections, self.hmm.states)
+
+
+def digit_bits(most_levels: int) -> int:
+    """A width that divides a byte, so that no digit straddles two."""
+    return 2 if most_levels <= 4 else 4
+
+
+def _names(text: "array[int]") -> "list[str]":
+    encoded = bytes(text).split(b"\n")
+    require(len(encoded) <= MOST_APPLIANCES and all(0 < len(name) <= MOST_NAME_BYTES for name in encoded), "NAME")
+    try:
+        names = [name.decode() for name in encoded]
+    except UnicodeError:
+        names = []
+    require(len(set(names).difference(NOT_APPLIANCES)) == len(encoded), "NAME")
+    return names
+
+
+def _offsets(sections: "dict[bytes, array[int]]", tag: bytes, rows: int, entries: int, fewest: int) -> "array[int]":
+    """Where each row starts in a list of `entries`; every row has at least `fewest`."""
+    first = take(sections, tag, "I", rows + 1)
+    rising = all(first[row] + fewest <= first[row + 1] for row in range(rows))
+    require(rising and first[0] == 0 and first[rows] == entries, tag.decode())
+    return first
+
+
+def _indices(sections: "dict[bytes, array[int]]", tag: bytes, states: int) -> "array[int]":
+    indices = take(sections, tag, "H")
+    require(not indices or max(indices) < states, tag.decode())
+    return indices
+
+
+def _hmm(sections: "dict[bytes, array[int]]") -> Hmm:
+    prior = take(sections, b"PRIO", "B")
+    states = len(prior)
+    require(0 < states <= MOST_SUPER_STATES, "PRIO")
+    sources = _indices(sections, b"ASRC", states)
+    into = _offsets(sections, b"AOFF", states, len(sources), 0)
+    return Hmm(states, prior, into, sources, take(sections, b"ACST", "B", len(sources)))
+
+
+def _levels(sections: "dict[bytes, array[int]]", appliances: int, states: int) -> Levels:
+    watts = take(sections, b"PEAK", "H")
+    first = _offsets(sections, b"POFF", appliances, len(watts), 1)
+    counts = [first[appliance + 1] - first[appliance] for appliance in range(appliances)]
+    require(max(counts) <= MOST_LEVELS, "POFF")
+    bits = digit_bits(max(counts))
+    digits = take(sections, b"STAT", "B", (states * appliances * bits + 7) // 8)
+    for position in range(states * appliances):
+        bit = position * bits
+        require((digits[bit >> 3] >> (bit & 7)) & ((1 << bits) - 1) < counts[position % appliances], "STAT")
+    return Levels(appliances, bits, digits, first, watts)
+
+
+def _emissions(sections: "dict[bytes, array[int]]", states: int) -> Emissions:
+    bin_watts = take(sections, b"BINW", "H", 1)[0]
+    bins = take(sections, b"BBIN", "H")
+    rows = len(bins)
+    require(bin_watts and rows and all(bins[row - 1] < bins[row] for row in range(1, rows)), "BBIN")
+    emitting = _indices(sections, b"BSTA", states)
+    first = _offsets(sections, b"BOFF", rows, len(emitting), 1)
+    return Emissions(bin_watts, rows, bins, first, emitting, take(sections, b"BCST", "B", len(emitting)))

@@ -1,0 +1,89 @@
+"""`compile`, `run` and `inspect`: making and using a model."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from micronilm.boards import DEFAULT_BOARD
+from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag
+from micronilm.cli.tables import print_table
+from micronilm.files import refuse_to_overwrite
+from micronilm.inspection import inspect as summarise
+from micronilm.methods import DEFAULT_METHOD, DEFAULT_STATES, Method
+from micronilm.model_file import ModelFile
+from micronilm.progress import progress
+from micronilm.units import TableOptions, Unit
+
+_log = logging.getLogger(__name__)
+
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A .nilm file from `compile`.")]
+MethodFlag = Annotated[Method, typer.Option(help="`paper` is the sparse Viterbi paper, as published.")]
+BoardFlag = Annotated[str, typer.Option(help="The board whose memory the model must fit; `host` sets no limit.")]
+StatesFlag = Annotated[int, typer.Option(help="The most states for one appliance, with --method paper.")]
+
+
+def compile(
+    table: TableArgument,
+    output: OutputFlag,
+    method: MethodFlag = DEFAULT_METHOD,
+    board: BoardFlag = DEFAULT_BOARD,
+    states: StatesFlag = DEFAULT_STATES,
+    unit: UnitFlag = None,
+    volts: VoltsFlag = TableOptions.volts,
+    quantity: QuantityFlag = None,
+) -> None:
+    """Build a model that fits a board, from a recording with sub-meters."""
+    from micronilm.compiler import build
+    from micronilm.table import read_table
+
+    refuse_to_overwrite(output, table)
+    recording = read_table(table, TableOptions(unit=unit, volts=volts, quantity=quantity))
+    model = build.compile(recording, method=method, board=board, most_states=states)
+    model.save(output)
+    print(f"Wrote {output}: {len(model.core.names)} appliances in {len(model.data):,} bytes.")
+
+
+def run(
+    model: ModelArgument,
+    table: TableArgument,
+    output: OutputFlag,
+    unit: UnitFlag = None,
+    volts: Annotated[float | None, typer.Option(min=1, max=1000, help="For amps. [default: the model's]")] = None,
+    quantity: QuantityFlag = None,
+) -> None:
+    """Decode the mains with the board's own code."""
+    refuse_to_overwrite(output, model, table)
+    loaded = ModelFile.load(model)
+
+    from micronilm.decoding import Decoding
+    from micronilm.table import stream_table, writing_table
+
+    trained_on = loaded.table_options
+    if unit is None and trained_on.unit != Unit.W:
+        unit = trained_on.unit
+        _log.info("Reading the table in %s, like the one that the model came from; --unit changes that.", unit)
+    options = TableOptions(unit=unit, volts=volts or trained_on.volts, quantity=quantity)
+    decoding = Decoding(loaded)
+    with writing_table(output) as append, progress("Decoding", None):
+        for rows in decoding.results(stream_table(table, options)):
+            append(rows)
+    _log.info(
+        f"Wrote {output}: {decoding.readings:,} readings decoded, "
+        f"{decoding.fallbacks:,} of them from the nearest evidence since training never saw their like."
+    )
+
+
+def inspect(model: ModelArgument) -> None:
+    """Say what a model holds."""
+    summary = summarise(ModelFile.load(model))
+    delay = f"{summary.delay_s} s after the reading" if summary.delay_s else "live"
+    print(f"Method        {summary.method}")
+    print(f"Readings      {summary.quantity} power, every {summary.period_s} s")
+    print(f"Answers       {delay}")
+    print(f"Super-states  {summary.super_states:,} kept of {summary.possible_super_states:,} possible")
+    print(f"Transitions   {summary.transitions:,}")
+    print(f"Size          {summary.file_bytes:,} bytes; fits {', '.join(summary.boards) or 'no board'}\n")
+    rows = [[name, ", ".join(map(str, levels))] for name, levels in summary.levels_w.items()]
+    print_table(["appliance", "levels, W"], rows)

@@ -1,0 +1,81 @@
+"""`evaluate` and `demo`: how well a model does on rows that it has not seen."""
+
+import math
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from micronilm.boards import DEFAULT_BOARD
+from micronilm.cli.models import BoardFlag, MethodFlag, StatesFlag
+from micronilm.cli.options import QuantityFlag, TableArgument, UnitFlag, VoltsFlag
+from micronilm.cli.tables import print_table
+from micronilm.methods import DEFAULT_METHOD, DEFAULT_STATES, Noise
+from micronilm.units import TableOptions
+
+if TYPE_CHECKING:
+    from micronilm.evaluation import Evaluation
+
+_DEMO_DAYS = 20
+
+# Measure: its heading and its format.
+_OWNERS_MEASURES = {
+    "misassigned": ("misassigned\nenergy", ".3f"),
+    "estimated_kwh": ("estimated\nkWh", ".2f"),
+    "true_kwh": ("true\nkWh", ".2f"),
+    "f1": ("on/off\nF1", ".2f"),
+}
+_PAPERS_MEASURES = {
+    "state_accuracy": ("state\naccuracy", ".1%"),
+    "finite_state_f_score": ("finite-state\nF-score", ".1%"),
+    "per_reading_accuracy": ("per-reading\nest. accuracy", ".1%"),
+    "total_energy_accuracy": ("total-energy\naccuracy", ".1%"),
+    "noisy_share": ("percent\nnoisy", ".1%"),
+}
+
+
+def evaluate(
+    table: TableArgument,
+    folds: Annotated[int | None, typer.Option(help="Test so many stretches in turn; the paper uses 10.")] = None,
+    noise: Annotated[Noise, typer.Option(help="What becomes of the unmetered load.")] = Noise.NOISY,
+    method: MethodFlag = DEFAULT_METHOD,
+    board: BoardFlag = DEFAULT_BOARD,
+    states: StatesFlag = DEFAULT_STATES,
+    unit: UnitFlag = None,
+    volts: VoltsFlag = TableOptions.volts,
+    quantity: QuantityFlag = None,
+) -> None:
+    """Compile on the first 70% of a recording, and score on the rest."""
+    from micronilm import evaluation
+    from micronilm.table import read_table
+
+    recording = read_table(table, TableOptions(unit=unit, volts=volts, quantity=quantity))
+    scores = evaluation.evaluate(recording, folds=folds, noise=noise, method=method, board=board, most_states=states)
+    tested = f"{folds} folds" if folds else f"the last {1 - evaluation.TEACHING_SHARE:.0%} of the rows"
+    print(f"Method {method}, {noise} test, on {tested}: {len(scores.result):,} readings.")
+    print(f"{scores.fallbacks:,} were decoded from the nearest evidence.\n")
+    _print_scores(scores, _OWNERS_MEASURES)
+    print()
+    _print_scores(scores, _PAPERS_MEASURES)
+    print("\nTotal-energy accuracy lets errors cancel; per-reading estimation accuracy does not.")
+
+
+def demo() -> None:
+    """Simulate a house, compile a model, and score it on days that it has not seen."""
+    from micronilm import evaluation
+    from micronilm.simulated_home import simulate_home
+
+    taught_days = round(_DEMO_DAYS * evaluation.TEACHING_SHARE)
+    print("This house is SIMULATED: five metered appliances among unmetered loads and noise. Real homes are harder.")
+    print(f"Learning from {taught_days} days, then decoding {_DEMO_DAYS - taught_days} more from the mains alone.\n")
+    scores = evaluation.evaluate(simulate_home(_DEMO_DAYS))
+    _print_scores(scores, _OWNERS_MEASURES)
+    print("\nMisassigned energy is 0 for a perfect answer.")
+
+
+def _print_scores(scores: "Evaluation", measures: dict[str, tuple[str, str]]) -> None:
+    rows = [
+        [str(name), *("-" if math.isnan(row[key]) else format(row[key], spec) for key, (_, spec) in measures.items())]
+        for part in (scores.appliances, scores.overall)
+        for name, row in part.iterrows()
+    ]
+    print_table(["", *(heading for heading, _ in measures.values())], rows)

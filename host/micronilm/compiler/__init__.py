@@ -1,0 +1,1 @@
+"""Turns a recording with sub-meters into a model that fits a board."""

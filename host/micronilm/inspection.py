@@ -1,0 +1,41 @@
+"""`inspect`: what a model file holds. Needs none of the numerical libraries."""
+
+from dataclasses import dataclass
+from math import prod
+
+from micronilm.boards import board_names, load_board
+from micronilm.model_file import ModelFile
+
+
+@dataclass(frozen=True)
+class Summary:
+    method: str
+    quantity: str
+    period_s: int
+    delay_s: int
+    levels_w: dict[str, list[int]]  # by appliance
+    super_states: int
+    possible_super_states: int
+    transitions: int
+    file_bytes: int
+    section_bytes: dict[str, int]
+    boards: list[str]  # those that it fits
+
+
+def inspect(model: ModelFile) -> Summary:
+    core = model.core
+    first, watts = core.levels.first, core.levels.watts
+    levels_w = {name: list(watts[first[index] : first[index + 1]]) for index, name in enumerate(core.names)}
+    return Summary(
+        method=core.method,
+        quantity=core.quantity,
+        period_s=core.period_s,
+        delay_s=core.delay * core.period_s,
+        levels_w=levels_w,
+        super_states=core.hmm.states,
+        possible_super_states=prod(map(len, levels_w.values())),
+        transitions=len(core.hmm.sources),
+        file_bytes=len(model.data),
+        section_bytes={tag.decode("latin-1"): len(table) * table.itemsize for tag, table in model.sections.items()},
+        boards=[name for name in board_names() if len(model.data) <= load_board(name).model_bytes],
+    )
