@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from micronilm.cli import models, scoring
+from micronilm.cli import live, models, scoring
 from micronilm.errors import MicronilmError
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app.command()(models.compile)
 app.command()(models.run)
 app.command()(scoring.evaluate)
 app.command()(models.inspect)
+app.command()(live.monitor)
+app.command()(live.record)
 
 
 def main() -> None:

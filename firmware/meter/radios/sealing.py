@@ -1,0 +1,70 @@
+"""AES-CCM (RFC 3610) with a message counter that never repeats, whenever the power is cut."""
+
+import json
+import os
+import sys
+
+from cryptolib import aes
+
+from meter.storage import replace
+
+if sys.implementation.name != "micropython":
+    from nilmcore._host import const
+
+_ECB = const(1)
+_COUNTER_FORMAT = const(1)
+_RESERVED_AT_ONCE = const(4096)  # counts for each flash write; a restart skips what is left of them
+
+
+class Sealer:
+    def __init__(self, key: bytes) -> None:
+        self._cipher = aes(key, _ECB)
+        # Each key has its own counter, in a file named after the key's check value.
+        self._path = f"ble-{self._cipher.encrypt(bytes(16))[:4].hex()}.json"
+        self._used = self._reserved = 0
+
+    def seal(self, message: bytearray, nonce_start: bytes, tag_bytes: int) -> None:
+        """Encrypts in place and appends the counter and the tag. The nonce is 9 given bytes, then the counter."""
+        counter = self._count().to_bytes(4, "little")
+        nonce = nonce_start + counter
+        size = len(message)
+        # A block of flags, nonce and number: the first flags give the tag's size, and both say "16-bit number".
+        tag = self._encrypt(int.from_bytes(bytes(((tag_bytes - 2) << 2 | 1,)) + nonce, "big") << 16 | size)
+        stream = int.from_bytes(b"\1" + nonce, "big") << 16
+        for start in range(0, size, 16):
+            length = min(16, size - start)
+            block = int.from_bytes(message[start : start + length], "big") << 8 * (16 - length)
+            tag = self._encrypt(tag ^ block)
+            block ^= self._encrypt(stream + 1 + start // 16)
+            message[start : start + length] = block.to_bytes(16, "big")[:length]
+        message.extend(counter + (tag ^ self._encrypt(stream)).to_bytes(16, "big")[:tag_bytes])
+
+    def _encrypt(self, block: int) -> int:
+        return int.from_bytes(self._cipher.encrypt(block.to_bytes(16, "big")), "big")
+
+    def _count(self) -> int:
+        """Raises OSError rather than use a count that the flash does not yet cover."""
+        if self._used == self._reserved:
+            used = self._used or self._reserved_before()
+            reserved = used + _RESERVED_AT_ONCE
+            if reserved >> 32:
+                raise OSError("its key is used up; deploy with --new-key")
+            try:
+                replace(self._path, json.dumps({"version": _COUNTER_FORMAT, "reserved": reserved}).encode())
+            except OSError:
+                raise OSError("it cannot save its counter; free some flash")
+            self._used, self._reserved = used, reserved
+        self._used += 1
+        return self._used
+
+    def _reserved_before(self) -> int:
+        if self._path not in os.listdir():
+            return 0
+        try:
+            with open(self._path) as file:
+                saved = json.load(file)
+            if saved["version"] == _COUNTER_FORMAT and isinstance(saved["reserved"], int) and saved["reserved"] > 0:
+                return saved["reserved"]
+        except (ValueError, KeyError, TypeError):
+            pass
+        raise OSError("its counter is damaged; deploy with --new-key")

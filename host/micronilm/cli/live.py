@@ -1,0 +1,51 @@
+"""`monitor` and `record`: follow a running meter."""
+
+import json
+import signal
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from micronilm.cli.board import Port
+from micronilm.cli.options import OutputFlag
+from micronilm.errors import MicronilmError
+
+BleFlag = Annotated[bool, typer.Option("--ble", help="Listen over BLE instead of the serial port.")]
+NodeFlag = Annotated[str | None, typer.Option(help="Which meter to listen to over BLE. [default: the only one]")]
+SecondsFlag = Annotated[int | None, typer.Option(min=1, help="Stop after this many readings. [default: at Ctrl-C]")]
+
+
+def monitor(
+    port: Port = None,
+    ble: BleFlag = False,
+    node: NodeFlag = None,
+    seconds: SecondsFlag = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print each message as a line of JSON.")] = False,
+) -> None:
+    """Watch a meter live."""
+    from rich.console import Console
+
+    from micronilm.live import feed, screen
+
+    messages = feed.follow(port, ble, node, seconds)
+    with suppress(KeyboardInterrupt):
+        if as_json:
+            for message in messages:
+                print(json.dumps(message), flush=True)
+        else:
+            screen.show(messages, Console())
+
+
+def record(
+    output: OutputFlag, port: Port = None, ble: BleFlag = False, node: NodeFlag = None, seconds: SecondsFlag = None
+) -> None:
+    """Write a meter's mains as a table. An earlier recording of that name is continued."""
+    from micronilm.live import feed, recorder
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service manager's stop is as good as Ctrl-C
+    typer.echo(f"Recording to {output}; Ctrl-C ends it", err=True)
+    rows = recorder.record(feed.follow(port, ble, node, seconds), output)
+    if not rows:
+        raise MicronilmError("nothing was recorded; check the meter's readings and its clock with `micronilm monitor`")
+    typer.echo(f"Wrote {rows:,} readings to {output}", err=True)

@@ -1,0 +1,1 @@
+"""Working with a running meter: watching it, recording it and naming its finds."""
