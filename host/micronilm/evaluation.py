@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from micronilm import measures
 from micronilm.boards import DEFAULT_BOARD
 from micronilm.compiler.build import check_recording, compile
-from micronilm.compiler.peaks import Quantiser, finest_bin_watts
+from micronilm.compiler.peaks import Quantiser, bin_watts_for
 from micronilm.decoding import run
 from micronilm.errors import MicronilmError
 from micronilm.methods import DEFAULT_METHOD, DEFAULT_STATES, Method, Noise
@@ -54,7 +54,7 @@ def evaluate(
             advance(1)
     result = pd.concat(results, ignore_index=True)
     truth = table.iloc[np.concatenate(stretches)].reset_index(drop=True)
-    scorer = _Scorer(truth, Quantiser.learn(table, finest_bin_watts(table["mains"].to_numpy()), most_states), period_s)
+    scorer = _Scorer(truth, Quantiser.learn(table, bin_watts_for(table["mains"].to_numpy()), most_states), period_s)
     names = appliance_names(table)
     each = {name: scorer.measure(result, [name]) for name in names}
     overall = {"overall": scorer.measure(result, names), "everything off": scorer.measure(result * 0, names)}

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from micronilm.compiler.hmm import Sections, SparseCounts, count_super_states, hmm_sections, row_offsets, to_costs
-from micronilm.compiler.peaks import Quantiser, finest_bin_watts, to_bins
+from micronilm.compiler.peaks import Quantiser, bin_watts_for, to_bins
 from micronilm.errors import MicronilmError
 from micronilm.measures import misassigned
 from micronilm.model_file import ModelFile
@@ -22,8 +22,8 @@ from nilmformats.container import build_container, file_bytes
 _log = logging.getLogger(__name__)
 
 
-_BIN_FACTORS = (1, 2, 4, 8)  # wider bins blur the levels, but leave B less sparse
-_VALIDATION_SHARE = 0.25
+_BIN_FACTORS = (0.5, 1, 2, 4, 8, 16, 32)  # wider bins blur the levels, but leave B less sparse
+_FOLDS = 4
 _FEWEST_ROWS_TO_VALIDATE = 200
 
 
@@ -34,15 +34,7 @@ def compile_paper(table: pd.DataFrame, period_s: int, most_states: int, head: Se
         raise MicronilmError("no row has a value for every appliance; remove the columns that do not overlap")
     follows_gap = (after_gap(table["time"].to_numpy(), period_s) | np.append(True, ~complete[:-1]))[complete]
     table = table[complete]
-    finest_w = finest_bin_watts(table["mains"].to_numpy())
-    cut = int(len(table) * (1 - _VALIDATION_SHARE))
-
-    def validation_error(bin_watts: int) -> float:
-        trial = _Counts(table[:cut], follows_gap[:cut], Quantiser.learn(table[:cut], bin_watts, most_states))
-        return _error(trial.model(head, trial.entries_within(head, most_bytes)), table[cut:], follows_gap[cut:])
-
-    widths_w = [min(finest_w * factor, MOST_WATTS) for factor in _BIN_FACTORS]
-    bin_watts = min(widths_w, key=validation_error) if len(table) >= _FEWEST_ROWS_TO_VALIDATE else finest_w
+    bin_watts = _choose_bin_watts(table, follows_gap, most_states, head)
     quantiser = Quantiser.learn(table, bin_watts, most_states)
     for name, load in quantiser.loads.items():
         if len(load.peaks) == 1:
@@ -61,9 +53,34 @@ def compile_paper(table: pd.DataFrame, period_s: int, most_states: int, head: Se
     return model
 
 
+def _choose_bin_watts(table: pd.DataFrame, follows_gap: NDArray[np.bool_], most_states: int, head: Sections) -> int:
+    """The width that does best in cross-validation. One stretch alone is too noisy a guide."""
+    mains_w = table["mains"].to_numpy()
+    if len(table) < _FEWEST_ROWS_TO_VALIDATE:
+        return bin_watts_for(mains_w)
+    fold_of_row = np.arange(len(table)) * _FOLDS // len(table)
+    follows_gap = follows_gap | (np.diff(fold_of_row, prepend=0) > 0)
+
+    def validation_error(bin_watts: int) -> float:
+        error_w = 0.0
+        for fold in range(_FOLDS):
+            held = fold_of_row == fold
+            teach = table[~held]
+            counts = _Counts(teach, follows_gap[~held], Quantiser.learn(teach, bin_watts, most_states))
+            model = counts.model(head, counts.entries_within(head, math.inf))
+            test = table[held]
+            error_w += np.abs(_answers(model, test, follows_gap[held]) - test[model.core.names].to_numpy()).sum()
+        return error_w
+
+    return min(sorted({bin_watts_for(mains_w, factor) for factor in _BIN_FACTORS}), key=validation_error)
+
+
+def _answers(model: ModelFile, table: pd.DataFrame, follows_gap: NDArray[np.bool_]) -> NDArray[np.int32]:
+    return Replay(model.core).feed(table["time"].to_numpy(), table["mains"].to_numpy(), follows_gap).T
+
+
 def _error(model: ModelFile, table: pd.DataFrame, follows_gap: NDArray[np.bool_]) -> float:
-    answers = Replay(model.core).feed(table["time"].to_numpy(), table["mains"].to_numpy(), follows_gap)
-    return misassigned(answers.T, table[model.core.names])
+    return misassigned(_answers(model, table, follows_gap), table[model.core.names])
 
 
 class _Counts:

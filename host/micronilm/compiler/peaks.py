@@ -23,12 +23,13 @@ class LoadStates:
         return (np.searchsorted(self.starts, bins, side="right") - 1).astype(np.uint8)
 
 
-def finest_bin_watts(mains_w: NDArray[np.int32]) -> int:
-    """The Freedman-Diaconis width, but no finer than the meter: empty bins would make every value a peak."""
+def bin_watts_for(mains_w: NDArray[np.int32], factor: float = 1) -> int:
+    """`factor` times the Freedman-Diaconis width, but no finer than the meter, or every value would be a peak."""
     lower, upper = np.percentile(mains_w, [25, 75])
     seen = np.flatnonzero(np.bincount(mains_w))
     resolution = np.percentile(np.diff(seen), 25) if len(seen) >= 20 else 1  # a few levels tell nothing of the meter
-    return max(1, round(2 * (upper - lower) / len(mains_w) ** (1 / 3)), round(resolution))
+    width_w = factor * 2 * (upper - lower) / len(mains_w) ** (1 / 3)
+    return int(np.clip(round(max(width_w, resolution)), 1, MOST_WATTS))
 
 
 def to_bins(watts: NDArray[np.int32], bin_watts: int) -> NDArray[np.int64]:
@@ -54,7 +55,7 @@ def _valley(pmf: NDArray[np.float64], below: int, above: int) -> int:
 
 
 def _whole_watts(load: "pd.Series[float]") -> NDArray[np.int32]:
-    return np.rint(load.to_numpy(np.float64).clip(0, MOST_WATTS)).astype(np.int32)
+    return np.asarray(load.clip(0, MOST_WATTS).round(), dtype=np.int32)
 
 
 @dataclass(frozen=True)
