@@ -13,9 +13,9 @@ if sys.implementation.name != "micropython":
     from typing import Any
 
     from meter.sampler import Sampler
-    from nilmcore.wiring import Wiring
+    from nilmcore.wiring import Input, Wiring
 
-_USAGE = "use: waveform [PIN], or calibrate [probe | reset | set PIN GAIN NOISE_MV [PHASE_DEG]]"
+_USAGE = "use: waveform [PIN], or calibrate [probe | reset | set PIN GAIN NOISE_MV PHASE_DEG]"
 
 
 def command(sampler: "Sampler", words: "list[str]") -> "dict[str, Any]":
@@ -23,16 +23,16 @@ def command(sampler: "Sampler", words: "list[str]") -> "dict[str, Any]":
     wiring = read_wiring(sampler.section)
     rest = words[1:]
     if words[0] == "waveform" and len(rest) <= 1:
-        return _waveform(sampler, wiring, _place(wiring, rest[0]) if rest else 0)
+        return _waveform(sampler, wiring, _place(inputs_of(wiring), rest[0]) if rest else 0)
     if rest == ["probe"]:
         return _probe(sampler, wiring)
     calibration = _stored(wiring)
     if rest == ["reset"]:
-        calibration["inputs"] = {}
-    elif len(rest) in (4, 5) and rest[0] == "set":
+        calibration["clamps"] = {}
+    elif len(rest) == 5 and rest[0] == "set":
         entry = dict(zip(("gain", "noise_mv", "phase_deg"), map(float, rest[2:])))
-        entry["rating"] = rating(inputs_of(wiring)[_place(wiring, rest[1])])
-        calibration["inputs"][rest[1]] = entry
+        entry["rating"] = rating(wiring, wiring.clamps[_place(wiring.clamps, rest[1])])
+        calibration["clamps"][rest[1]] = entry
     elif rest:
         raise ValueError(_USAGE)
     if rest:
@@ -40,10 +40,10 @@ def command(sampler: "Sampler", words: "list[str]") -> "dict[str, Any]":
     return {"measure": sampler.section, "calibration": calibration}
 
 
-def _place(wiring: "Wiring", pin: str) -> int:
-    pins = [str(one.pin) for one in inputs_of(wiring)]
+def _place(inputs: "list[Input]", pin: str) -> int:
+    pins = [str(one.pin) for one in inputs]
     if pin not in pins:
-        raise ValueError("the inputs are on pins " + ", ".join(pins))
+        raise ValueError("the pin must be one of " + ", ".join(pins))
     return pins.index(pin)
 
 
@@ -78,7 +78,7 @@ def _stored(wiring: "Wiring") -> "dict[str, Any]":
         calibrated(wiring, calibration)
         return calibration
     except (OSError, ValueError):
-        return {"version": CALIBRATION_VERSION, "inputs": {}}
+        return {"version": CALIBRATION_VERSION, "clamps": {}}
 
 
 def _store(sampler: "Sampler", wiring: "Wiring", calibration: "dict[str, Any]") -> None:

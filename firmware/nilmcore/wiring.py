@@ -46,28 +46,27 @@ def inputs_of(wiring: Wiring) -> "list[Input]":
     return list(wiring.clamps) + ([wiring.voltage] if wiring.voltage else [])
 
 
-def rating(one: Input) -> int:
-    """Ties a calibration to a part, so that a changed ratio in the settings retires it."""
-    return int(round(one.ratio * 10))
+def rating(wiring: Wiring, clamp: Input) -> int:
+    """The ratios that a clamp's gain corrects. If the settings change them, its calibration no longer applies."""
+    return int(round(clamp.ratio * (wiring.voltage.ratio if wiring.voltage else wiring.volts)))
 
 
 def calibrated(wiring: Wiring, calibration: "Any") -> Wiring:
     """The wiring as it was measured. Raises ValueError."""
     _require(isinstance(calibration, dict) and calibration.get("version") == CALIBRATION_VERSION, "unknown format")
-    entries = calibration.get("inputs")
-    _require(isinstance(entries, dict) and _is_list_of(list(entries.values()), dict), "bad inputs")
-    clamps = [_corrected(clamp, entries) for clamp in wiring.clamps]
-    voltage = wiring.voltage and _corrected(wiring.voltage, entries)
-    return Wiring(wiring.volts, wiring.hz, wiring.low_mv, wiring.high_mv, clamps, voltage)
+    entries = calibration.get("clamps")
+    _require(isinstance(entries, dict) and _is_list_of(list(entries.values()), dict), "bad clamps")
+    clamps = []
+    for clamp in wiring.clamps:
+        entry = entries.get(str(clamp.pin), {})
+        clamps.append(_corrected(clamp, entry) if entry.get("rating") == rating(wiring, clamp) else clamp)
+    return Wiring(wiring.volts, wiring.hz, wiring.low_mv, wiring.high_mv, clamps, wiring.voltage)
 
 
-def _corrected(one: Input, entries: "Any") -> Input:
-    entry = entries.get(str(one.pin), {})
-    if entry.get("rating") != rating(one):
-        return one
-    ratio = one.ratio * _number(entry, "gain", 1, 0.5, 2)
-    phase_deg = _number(entry, "phase_deg", one.phase_deg, -360, 360)
-    return Input(one.pin, ratio, phase_deg, _number(entry, "noise_mv", 0, 0, 50), one.solar)
+def _corrected(clamp: Input, entry: "Any") -> Input:
+    ratio = clamp.ratio * _number(entry, "gain", 1, 0.5, 2)
+    phase_deg = _number(entry, "phase_deg", clamp.phase_deg, -360, 360)
+    return Input(clamp.pin, ratio, phase_deg, _number(entry, "noise_mv", 0, 0, 50), clamp.solar)
 
 
 def _input(entry: "Any", ratio_key: str, ratio: float, least: int, most: int) -> Input:

@@ -18,7 +18,14 @@ class Board:
     name: str
     title: str
     chip: str
+    image_chip_id: int
+    flash_offset: int
     model_bytes: int
+    adc_pins: list[int]
+    clamp_pins: list[int]
+    voltage_pin: int
+    range_mv: list[int]
+    radios_at_once: int
 
 
 def board_names() -> list[str]:
@@ -29,3 +36,7 @@ def load_board(name: str) -> Board:
     if name not in board_names():
         raise MicronilmError(f"there is no board called {name!r}; choose one of {', '.join(board_names())}")
     return Board(name=name, **tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8")))
+
+
+def known_boards() -> list[Board]:
+    return [load_board(name) for name in board_names()]

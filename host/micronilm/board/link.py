@@ -40,6 +40,12 @@ class Link:
         while True:
             yield self.read(timeout_s)
 
+    def next_reading(self, timeout_s: float = 10) -> Message:
+        deadline = time.monotonic() + timeout_s
+        while (message := self._read_until(deadline)).get("type") != "reading":
+            pass
+        return message
+
     def ask(self, command: str, timeout_s: float = 15) -> Message:
         """Send a console command and return its reply, dropping the readings that arrive meanwhile."""
         if not command.isprintable() or len(command.encode()) > _LONGEST_COMMAND_BYTES:

@@ -1,10 +1,89 @@
-"""`flash`, `deploy` and `calibrate`."""
+"""`flash`, `deploy` and `calibrate`: from a blank chip to a meter that reads true."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from micronilm.cli.tables import print_table
+from nilmcore.limits import MOST_WATTS
 
 Port = Annotated[
     str | None,
     typer.Option("--port", metavar="PORT", help="The board's serial port. Found by itself if there is only one."),
 ]
+
+_MODES = {"model": "decoding with its model", "discovery": "discovering appliances", "mains": "metering the mains only"}
+_SMALLEST_KNOWN_LOAD_W = 200  # less is lost among the noise and the fridge
+
+
+def flash(
+    image: Annotated[Path, typer.Argument(metavar="IMAGE", help="MicroPython 1.29's .bin file for your chip.")],
+    port: Port = None,
+    erase: Annotated[bool, typer.Option("--erase", help="Wipe the chip first, totals too. For a new board.")] = False,
+) -> None:
+    """Put MicroPython on a board."""
+    from micronilm.board.flash import flash as write_image
+
+    board = write_image(image, port, erase=erase)
+    print(f"Flashed and verified the {board.title}. Next: micronilm deploy --config meter.toml")
+
+
+def deploy(
+    model: Annotated[
+        Path | None,
+        typer.Argument(metavar="[MODEL]", help="From `compile` or `discover --save`. [default: what the board has]"),
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="A meter.toml. [default: the board's settings]")] = None,
+    port: Port = None,
+    discover: Annotated[bool, typer.Option("--discover", help="Drop the board's model and discover instead.")] = False,
+    new_key: Annotated[bool, typer.Option("--new-key", help="Replace the BLE key.")] = False,
+) -> None:
+    """Put the meter on a board. Its totals and calibration are kept."""
+    from micronilm.board.deploy import deploy as install
+
+    meter = install(model, config, port, discover=discover, new_key=new_key)
+    print(f"Deployed and verified: {meter.node} is {_MODES[meter.mode]}, and its clock is set.")
+    if meter.quantity == "apparent":
+        print("With no voltage input it measures apparent power, and cannot serve a home with solar.")
+    if meter.problem:
+        print(f"It reports: {meter.problem}")
+    print(f"Next: micronilm {'monitor' if meter.calibrated else 'calibrate'}")
+
+
+def calibrate(
+    watts: Annotated[
+        int,
+        typer.Option(
+            min=_SMALLEST_KNOWN_LOAD_W,
+            max=MOST_WATTS,
+            prompt="Watts of your known load (a kettle or a heater; see its label)",
+            help="The power of a plain heater, such as a kettle. Asked for if not given.",
+        ),
+    ],
+    port: Port = None,
+    timeout: Annotated[int, typer.Option(min=1, help="Seconds to wait for it to go on and off.")] = 180,
+) -> None:
+    """Correct a board's clamps with a known load, and measure its noise floor."""
+    from micronilm.board.calibrate import calibrate as measure
+    from micronilm.board.link import Link
+
+    with Link(port) as link:
+        result = measure(link, watts, timeout)
+    rows = [
+        [
+            f"GPIO{clamp.pin}{' (solar)' * clamp.solar}",
+            f"{clamp.gain:.3f}",
+            f"{clamp.phase_deg:.1f}" if result.volts else "-",
+            f"{clamp.noise_mv:.1f}",
+            str(clamp.smallest_load_w),
+        ]
+        for clamp in result.clamps
+    ]
+    print_table(["clamp", "gain", "phase, degrees", "noise, mV", "smallest load, W"], rows)
+    print("Stored on the board.")
+    if result.volts:
+        print(f"The mains reads {result.volts:.0f} V. If that is wrong, scale volts_per_volt, deploy, and repeat this.")
+    for clamp in result.clamps:
+        if clamp.gain == 1 and not (clamp.carried_load or clamp.solar):
+            print(f"GPIO{clamp.pin} has not carried the load yet: repeat this from a socket on its phase.")

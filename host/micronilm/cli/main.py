@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from micronilm.cli import live, models, scoring
+from micronilm.cli import board, live, models, scoring
 from micronilm.errors import MicronilmError
 
 app = typer.Typer(
@@ -20,6 +20,9 @@ app.command()(models.compile)
 app.command()(models.run)
 app.command()(scoring.evaluate)
 app.command()(models.inspect)
+app.command()(board.flash)
+app.command()(board.deploy)
+app.command()(board.calibrate)
 app.command()(live.monitor)
 app.command()(live.record)
 

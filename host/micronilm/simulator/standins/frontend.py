@@ -146,13 +146,13 @@ class FrontEnd:
 
     def calibration(self) -> "dict[str, Any]":
         """What a perfect calibration would store."""
-        inputs = {
+        clamps = {
             str(clamp.pin): {
-                "rating": rating(clamp),
+                "rating": rating(self._wiring, clamp),
                 "gain": 1 / self._gain,
                 "noise_mv": self.noise_mv,
                 "phase_deg": clamp.phase_deg - self._phase_error_deg,
             }
             for clamp in self._wiring.clamps
         }
-        return {"version": CALIBRATION_VERSION, "inputs": inputs}
+        return {"version": CALIBRATION_VERSION, "clamps": clamps}

@@ -1,0 +1,132 @@
+"""Reads meter.toml, and turns it into the settings that a board stores."""
+
+import json
+import re
+import tomllib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from micronilm.boards import DEFAULT_BOARD, Board, load_board
+from micronilm.errors import MicronilmError
+from micronilm.labels import REGIONS
+from micronilm.radios.config import RADIO_SECTIONS, RadioConfig
+from micronilm.zones import zone_settings
+from nilmcore.wiring import inputs_of, read_wiring
+
+Table = dict[str, Any]
+
+_SETTINGS_VERSION = 1
+_LARGEST_CONFIG_BYTES = 64 * 1024
+_LARGEST_SETTINGS_BYTES = 4096
+_TEXT_KEYS = ("name", "board", "timezone", "region")
+_MEASURING_KEYS = {
+    "mains": ("volts", "hz"),
+    "clamps": ("pin", "amps_per_volt", "phase_deg", "solar"),
+    "voltage": ("pin", "volts_per_volt"),
+}
+
+
+@dataclass(frozen=True)
+class Config:
+    node: str | None
+    board: str | None
+    region: str | None  # a label map's name or path
+    time: Table
+    mains: Table
+    clamps: list[Table]
+    voltage: Table | None
+    radios: RadioConfig
+
+    @property
+    def quantity(self) -> str:
+        return "apparent" if self.voltage is None else "real"
+
+    def measure(self, board: Board) -> Table:
+        """The "measure" settings, with the board's own pins where the file names none."""
+        section = self._wired(board)
+        for one in inputs_of(read_wiring(section)):
+            if one.pin not in board.adc_pins:
+                raise MicronilmError(f"pin {one.pin} is not an ADC1 pin of the {board.title}; use {board.adc_pins}")
+        return section
+
+    def settings(
+        self,
+        board: Board,
+        node: str,
+        previous: Table | None = None,
+        appliances: Sequence[str] = (),
+        new_key: bool = False,
+    ) -> Table:
+        """All of settings.json. `node` is used if the file gives no name; `previous` is what the board holds."""
+        if self.radios.uses_wifi + self.radios.uses_ble > board.radios_at_once:
+            raise MicronilmError(f"the {board.title} has memory for one radio; remove [ble] or [wifi] and [mqtt]")
+        node = self.node or node
+        settings = {"version": _SETTINGS_VERSION, "node": node, "time": self.time, "measure": self.measure(board)}
+        settings |= self.radios.settings(node, previous or {}, appliances, new_key)
+        if len(json.dumps(settings)) > _LARGEST_SETTINGS_BYTES:
+            raise MicronilmError(f"the settings take over {_LARGEST_SETTINGS_BYTES} bytes; shorten the longest ones")
+        return settings
+
+    def _wired(self, board: Board) -> Table:
+        voltage = None if self.voltage is None else {"pin": board.voltage_pin, **self.voltage}
+        named = [table.get("pin") for table in (*self.clamps, voltage or {})]
+        free = (pin for pin in (*board.clamp_pins, *board.adc_pins) if pin not in named)
+        clamps = [clamp if "pin" in clamp else {"pin": next(free, 0), **clamp} for clamp in self.clamps]
+        section = {**self.mains, "range_mv": board.range_mv, "clamps": clamps}
+        return section | {"voltage": voltage} if voltage else section
+
+
+def load_config(path: Path | None) -> Config:
+    """A checked configuration. With no file: one clamp at 230 V and 50 Hz, reporting over USB alone."""
+    try:
+        return _checked(_parse(path), path.parent) if path else _checked({}, Path())
+    except (MicronilmError, ValueError) as error:
+        raise MicronilmError(f"{path}: {error}") from error
+
+
+def _parse(path: Path) -> Table:
+    with path.open("rb") as stream:
+        content = stream.read(_LARGEST_CONFIG_BYTES + 1)
+    if len(content) > _LARGEST_CONFIG_BYTES:
+        raise MicronilmError(f"over {_LARGEST_CONFIG_BYTES // 1024} KiB is too large for a meter.toml; check the path")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise MicronilmError("not UTF-8 text; save it again as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise MicronilmError(f"not valid TOML: {error}") from None
+
+
+def _checked(document: Table, folder: Path) -> Config:
+    _only(document, (*_TEXT_KEYS, *_MEASURING_KEYS, *RADIO_SECTIONS), "the top of the file")
+    for key in _TEXT_KEYS:
+        if not isinstance(document.get(key, ""), str):
+            raise MicronilmError(f"{key} must be text in quotes")
+    node, region, clamps = document.get("name"), document.get("region"), document.get("clamps", [{}])
+    if node is not None and not re.fullmatch(r"[a-z0-9_]{1,24}", node):
+        raise MicronilmError("name must be 1 to 24 lower-case letters, digits or underscores")
+    if not isinstance(clamps, list):
+        raise MicronilmError("start each clamp with [[clamps]], in double brackets")
+    config = Config(
+        node=node,
+        board=document.get("board"),
+        region=region if region is None or region in REGIONS else str(folder / region),
+        time=zone_settings(document.get("timezone", "UTC")),
+        mains=_only(document.get("mains", {}), _MEASURING_KEYS["mains"], "[mains]"),
+        clamps=[_only(clamp, _MEASURING_KEYS["clamps"], "[[clamps]]") for clamp in clamps],
+        voltage=_only(document["voltage"], _MEASURING_KEYS["voltage"], "[voltage]") if "voltage" in document else None,
+        radios=RadioConfig.from_toml(document),
+    )
+    # Whether the pins suit the chip can wait until it is known; everything else is refused now.
+    read_wiring(config._wired(load_board(config.board or DEFAULT_BOARD)))
+    return config
+
+
+def _only(table: object, keys: Collection[str], where: str) -> Table:
+    if not isinstance(table, dict):
+        raise MicronilmError(f"{where} must be a section with its own heading")
+    if unknown := [key for key in table if key not in keys]:
+        raise MicronilmError(f"{unknown[0]!r} does not belong in {where}, which takes {', '.join(keys)}")
+    return table

@@ -1,0 +1,129 @@
+"""`deploy`: firmware, settings and a model onto a board that runs MicroPython."""
+
+import json
+import logging
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from micronilm.board.config import Config, load_config
+from micronilm.board.layout import MODEL, SETTINGS
+from micronilm.board.link import Link
+from micronilm.board.payload import Payload
+from micronilm.board.ports import find_port
+from micronilm.board.release import Installation, firmware_files
+from micronilm.board.remote import stopped_board
+from micronilm.board.target import Target, identify
+from micronilm.errors import MicronilmError
+from nilmcore.wiring import Wiring, calibrated, read_wiring
+
+_log = logging.getLogger(__name__)
+
+_BOOT_S = 30
+_REOPEN_S = 0.5
+
+
+@dataclass(frozen=True)
+class Deployed:
+    """What the board said once it had restarted."""
+
+    node: str
+    mode: str
+    quantity: str
+    problem: str
+    calibrated: bool
+
+
+def deploy(
+    model: Path | None = None,
+    config: Path | None = None,
+    port: str | None = None,
+    *,
+    discover: bool = False,
+    new_key: bool = False,
+) -> Deployed:
+    """A model or settings that are not given stay as the board has them; `discover` drops its model."""
+    if model and discover:
+        raise MicronilmError("--discover means no model; leave out one or the other")
+    if new_key and not config:
+        raise MicronilmError("--new-key needs the BLE settings; add --config meter.toml")
+    wanted = load_config(config)
+    payload = Payload.load(model) if model else None
+    if payload and config:
+        payload.check_quantity(wanted.quantity)
+    port = find_port(port)
+    with stopped_board(port) as remote:
+        target = identify(remote, wanted.board)
+        installed = Installation(remote)
+        previous = installed.settings()
+        kept = None if config else _kept_wiring(previous)
+        wiring = kept or read_wiring(wanted.measure(target.board))
+        payload = _fitting(payload or (None if discover else _kept_payload(installed)), wanted, wiring, target)
+        appliances = payload.names if payload.quantity else ()
+        settings = previous if kept else wanted.settings(target.board, target.node, previous, appliances, new_key)
+        _announce(target, port, wiring)
+        files = firmware_files(target.architecture)
+        installed.replace(files | {SETTINGS: json.dumps(settings).encode(), MODEL: payload.data})
+    return _greet(port, wiring)
+
+
+def _kept_wiring(previous: dict[str, Any]) -> Wiring | None:
+    if not previous:
+        _log.info("No --config: using the defaults, which report over USB alone")
+        return None
+    try:
+        wiring = read_wiring(previous.get("measure", {}))
+    except ValueError as error:
+        raise MicronilmError(f"the board's settings are damaged ({error}); add --config meter.toml") from error
+    _log.info("No --config: keeping the board's settings")
+    return wiring
+
+
+def _kept_payload(installed: Installation) -> Payload | None:
+    if (data := installed.model()) is None:
+        return None
+    try:
+        payload = Payload.parse(data, "the board's model")
+    except MicronilmError as error:
+        raise MicronilmError(f"{error}. Name a model, or add --discover") from error
+    if not payload.names:
+        return None  # only a label map, which may have a newer version
+    _log.info("Keeping the board's %s", "model; --discover would drop it" if payload.quantity else "head start")
+    return payload
+
+
+def _fitting(payload: Payload | None, config: Config, wiring: Wiring, target: Target) -> Payload:
+    quantity = "real" if wiring.voltage else "apparent"
+    payload = payload or Payload.blank(config.region, wiring.hz, quantity)
+    payload.check_quantity(quantity)
+    payload.check_size(target.board)
+    return payload
+
+
+def _announce(target: Target, port: str, wiring: Wiring) -> None:
+    clamps = ", ".join(f"GPIO{clamp.pin} ({clamp.ratio:g} A/V{', solar' * clamp.solar})" for clamp in wiring.clamps)
+    voltage = f"; voltage on GPIO{wiring.voltage.pin}" if wiring.voltage else ""
+    _log.info("Deploying to the %s on %s", target.board.title, port)
+    _log.info("Mains of %g V at %d Hz; current on %s%s", wiring.volts, wiring.hz, clamps, voltage)
+    if not target.architecture:
+        _log.warning("This MicroPython takes none of our machine code, so it gets bytecode, which is much slower")
+
+
+def _greet(port: str, wiring: Wiring) -> Deployed:
+    """Waits for the restarted meter, sets its clock and asks how it is."""
+    deadline = time.monotonic() + _BOOT_S
+    while True:
+        try:
+            with Link(port) as link:
+                link.next_reading(_BOOT_S)
+                link.ask(f"time {round(time.time())}")
+                status = link.ask("status")
+                stored = link.ask("calibrate")["calibration"]
+            break
+        except MicronilmError as error:  # a chip with its own USB leaves the bus while it restarts
+            if time.monotonic() > deadline:
+                raise MicronilmError(f"the upload was verified, but the meter did not start: {error}") from error
+            time.sleep(_REOPEN_S)
+    is_calibrated = calibrated(wiring, stored) != wiring
+    return Deployed(status["node"], status["mode"], status["quantity"], status["problem"], is_calibrated)

@@ -1,0 +1,42 @@
+"""Works out what is at the other end of the cable."""
+
+import re
+from dataclasses import dataclass
+
+from micronilm.board.remote import Remote
+from micronilm.boards import DEFAULT_BOARD, Board, known_boards, load_board
+from micronilm.errors import MicronilmError
+
+# sys.implementation._mpy holds the .mpy format in bits 0-7, the native sub-version in 8-9 and the processor in 10-13.
+_MPY_FORMAT = 6
+_NATIVE_SUBVERSION = 3
+_ARCHITECTURES = {2: "x64", 10: "xtensawin", 11: "rv32imc"}
+_SIMULATED_PLATFORMS = ("linux", "darwin")
+
+
+@dataclass(frozen=True)
+class Target:
+    board: Board
+    architecture: str | None  # None: only bytecode will run
+    node: str  # a name for the meter, from its chip's serial number
+
+
+def identify(remote: Remote, configured: str | None) -> Target:
+    """`configured` is the board that meter.toml names, if any."""
+    platform, machine, mpy, serial_number = remote.call("describe")
+    if mpy & 0xFF != _MPY_FORMAT:
+        raise MicronilmError("the board's MicroPython cannot load this firmware; install 1.29 with `micronilm flash`")
+    architecture = _ARCHITECTURES.get(mpy >> 10 & 15) if mpy >> 8 & 3 == _NATIVE_SUBVERSION else None
+    board = load_board(configured or DEFAULT_BOARD) if platform in _SIMULATED_PLATFORMS else _board_of(machine)
+    if configured and load_board(configured).chip != board.chip:
+        raise MicronilmError(f"the configuration is for {configured}, but this is an {board.title}; correct `board`")
+    return Target(load_board(configured) if configured else board, architecture, f"micronilm_{serial_number[-6:]}")
+
+
+def _board_of(machine: str) -> Board:
+    """`machine` reads like "ESP32C3 module with ESP32C3"."""
+    chip = re.match(r"esp32([chps]\d+)?", machine.rpartition(" with ")[2].lower().replace("-", ""))
+    for board in known_boards():
+        if chip and board.chip == chip[0]:
+            return board
+    raise MicronilmError(f"{machine} is not supported; use one of {', '.join(one.title for one in known_boards())}")
