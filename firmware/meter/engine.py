@@ -1,0 +1,49 @@
+"""An engine splits the mains into parts. This one, which has no appliances, runs when no other can."""
+
+import sys
+
+if sys.implementation.name != "micropython":
+    from typing import Any
+
+    from meter.ledger import Ledger
+    from meter.view import View
+
+
+class Engine:
+    """It sets the view's parts and watts, and books the ledger's pending energy once that is settled."""
+
+    mode = "mains"
+    local_time = False  # whether `step` wants the minute by the owner's time zone, or by UTC
+
+    def __init__(self, view: "View", ledger: "Ledger") -> None:
+        self._view = view
+        self._ledger = ledger
+        view.mode = self.mode
+        self._lay_out()
+
+    def step(self, watts: int, minute_of_day: int) -> None:
+        """Take one second of the mains."""
+        self._view.watts[-1] = watts
+        self._ledger.release()
+
+    def settle(self) -> None:
+        """Book everything that is pending, before a gap or a stop."""
+        self._ledger.release()
+
+    def save(self) -> None:
+        """Called just before the totals are saved."""
+
+    def discovering(self) -> "Any":
+        """This engine, if it has finds to list and name."""
+        raise ValueError("this board is not discovering appliances; deploy without a compiled model")
+
+    def describe(self) -> "dict[str, Any]":
+        """Inner state, for the console."""
+        return {}
+
+    def _lay_out(self) -> None:
+        self._arrange(["other"], ["other"], 0)
+
+    def _arrange(self, keys: "list[str]", names: "list[str]", appliances: int) -> None:
+        self._ledger.open(keys)
+        self._view.arrange(keys, names, appliances)

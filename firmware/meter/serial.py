@@ -1,0 +1,48 @@
+"""JSON lines out and console lines in, over the REPL's own streams. Neither direction ever waits."""
+
+import json
+import select
+import sys
+
+if sys.implementation.name != "micropython":
+    from typing import Any
+
+    from nilmcore._host import const
+
+MOST_LINE_BYTES = const(200)  # under the 260 that the board buffers between two polls
+
+
+class Serial:
+    """Ctrl-C is left to MicroPython, which raises KeyboardInterrupt wherever the firmware is."""
+
+    def __init__(self, source: "Any", sink: "Any") -> None:
+        self.quiet = False
+        self._source = source
+        self._sink = sink
+        self._readable: Any = select.poll()
+        self._readable.register(source, select.POLLIN)
+        self._writable: Any = select.poll()
+        self._writable.register(sink, select.POLLOUT)
+        self._typed = b""
+
+    def has_room(self) -> bool:
+        """False while a USB port is not being read, when a write would stall."""
+        return bool(self._writable.poll(0))
+
+    def send(self, line: "dict[str, Any]") -> None:
+        if self.has_room():
+            self._sink.write(json.dumps(line) + "\n")
+
+    def receive(self) -> "bytes | None":
+        """The next whole line. One that is too long comes back cut to a byte more than the limit."""
+        for _ in range(MOST_LINE_BYTES + 2):
+            byte = self._readable.poll(0) and self._source.read(1)
+            if not byte:
+                break
+            if byte in b"\r\n":
+                line, self._typed = self._typed, b""
+                if line:
+                    return line
+            elif len(self._typed) <= MOST_LINE_BYTES:
+                self._typed += byte
+        return None

@@ -1,0 +1,94 @@
+"""What the meter knows now, as the serial line and the radios see it."""
+
+import sys
+
+if sys.implementation.name != "micropython":
+    from collections.abc import Callable
+    from typing import Any
+
+    from nilmcore._host import const
+
+_RUNNING_W = const(20)  # above any standby, below the smallest load that makes an edge
+_ON_AFTER_S = const(10)
+_OFF_AFTER_S = const(60)  # rides out the pauses of a microwave or a washing machine
+
+_GRID_FIELDS = ("import_w", "export_w", "solar_w", "import_wh", "export_wh", "solar_wh")
+
+
+class View:
+    """The lists are parallel: first the appliances, then "always_on" under discovery, then "other"."""
+
+    name_find: "Callable[[int, str], object]"
+
+    def __init__(self, node: str, quantity: str) -> None:
+        self.node = node
+        self.quantity = quantity
+        self.mode = "mains"
+        self.problem = ""
+        self.unix_s: int | None = None
+        self.delay_s = 0  # how old `watts` is
+        self.mains_w: int | None = None
+        self.grid_w: tuple[int, int, int] | None = None
+        self.layout = 0  # changes when the keys do
+        self.keys: list[str] = []  # stable: a name, or "find_7"
+        self.names: list[str] = []  # to show: a name, or "fridge_7", whose suggestion may change
+        self.appliances = 0
+        self.finds: list[Any] = []
+        self.watts: list[int] = []
+        self.running: list[bool] = []
+        self._disputed_s: list[int] = []
+        self.saves = 0  # changes when the saved totals do
+        self.mains_wh = 0
+        self.wh: list[int] = []
+        self.grid_wh: list[int] | None = None
+        self._wh_by_name: dict[str, int] = {}
+
+    def arrange(self, keys: "list[str]", names: "list[str]", appliances: int) -> None:
+        self.names = names
+        if keys != self.keys:
+            was_running = [key for key, running in zip(self.keys, self.running) if running]
+            self.keys, self.appliances = keys, appliances
+            self.watts = [0] * len(keys)
+            self.running = [key in was_running for key in keys]
+            self._disputed_s = [0] * appliances
+            self.layout += 1
+
+    def show_totals(self, saved_wh: "dict[str, int]", grid_wh: "list[int] | None") -> None:
+        self.saves += 1
+        self.mains_wh = sum(saved_wh.values())
+        self.wh = [saved_wh.get(key, 0) for key in self.keys]
+        self.grid_wh = grid_wh
+        self._wh_by_name = {key: wh for key, wh in saved_wh.items() if key not in self.keys}
+        for name, wh in zip(self.names, self.wh):
+            self._wh_by_name[name] = self._wh_by_name.get(name, 0) + wh
+        self._wh_by_name["mains"] = self.mains_wh
+
+    def debounce(self) -> None:
+        """Once a second: `running` follows `watts` only when they have disagreed for long enough."""
+        for part in range(self.appliances):
+            running = self.running[part]
+            if (self.watts[part] >= _RUNNING_W) == running:
+                self._disputed_s[part] = 0
+            elif self._disputed_s[part] + 1 < (_OFF_AFTER_S if running else _ON_AFTER_S):
+                self._disputed_s[part] += 1
+            else:
+                self.running[part] = not running
+                self._disputed_s[part] = 0
+
+    def reading(self) -> "dict[str, Any]":
+        line = {
+            "type": "reading",
+            "time": self.unix_s,
+            "mains": self.mains_w,
+            "quantity": self.quantity,
+            "watts": dict(zip(self.names, self.watts)),
+            "wh": self._wh_by_name,
+            "running": [name for name, running in zip(self.names, self.running) if running],
+        }
+        if self.delay_s:
+            line["delay_s"] = self.delay_s
+        if self.grid_w and self.grid_wh:
+            line["grid"] = dict(zip(_GRID_FIELDS, list(self.grid_w) + self.grid_wh))
+        if self.problem:
+            line["problem"] = self.problem
+        return line

@@ -1,0 +1,37 @@
+"""Runs a simulated board through a table, as fast as it goes."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from micronilm.errors import MicronilmError
+from micronilm.simulator.flash import active_slot
+from micronilm.simulator.process import DEFAULT_HEAP_KIB, Feed, Rig
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LONGEST_WAVEFORM_RUN_S = 2 * 86_400
+
+
+def play(
+    house: "pd.DataFrame", flash: Path, *, feed: Feed | None = None, speed: float = 0, heap_kib: int = DEFAULT_HEAP_KIB
+) -> Iterator[bytes]:
+    """The lines that the board in `flash` prints. The last holds its final, saved totals."""
+    with tempfile.TemporaryDirectory() as scratch:
+        rig = Rig(Path(scratch), house, heap_kib)
+        feed = feed or (Feed.WATTS if rig.row_ends_s[-1] > _LONGEST_WAVEFORM_RUN_S else Feed.WAVEFORMS)
+        options = {"slot": active_slot(flash), "feed": feed, "speed": speed}
+        command = [*rig.interpreter, *rig.boot_arguments(flash, options)]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, cwd=flash, env=rig.environment, stdin=pipe, stdout=pipe) as board:
+            assert board.stdout
+            try:
+                yield from board.stdout
+            except BaseException:
+                board.kill()
+                raise
+        if board.returncode:
+            raise MicronilmError("the firmware stopped before the table's end; its last lines say why")

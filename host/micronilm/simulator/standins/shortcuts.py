@@ -1,0 +1,41 @@
+"""What a run through a table does differently from a board on a port, to be quick and to lose no line."""
+
+import sys
+
+if sys.implementation.name != "micropython":
+    from typing import Any
+
+    from micronilm.simulator.standins.house import House
+
+
+class WattsSampler:
+    """Stands in for the module `meter.sampler` and for its sampler: the house's watts, with no ADC between."""
+
+    faults = export_w = solar_w = 0
+
+    def __init__(self, house: "House") -> None:
+        self._house = house
+
+    def start(self, section: "dict[str, Any]") -> "WattsSampler":
+        self.quantity = "real" if "voltage" in section else "apparent"
+        return self
+
+    def measure(self) -> None:
+        self.watts = self.import_w = self._house.watts
+        self._house.sleep_ms(900)  # leaves time for one poll
+
+    def problem(self) -> str:
+        return ""
+
+
+def take_shortcuts(bench: "Any", options: "dict[str, Any]") -> None:
+    sys.path.insert(0, options["slot"])
+    from meter.serial import Serial
+
+    Serial.has_room = lambda self: True  # type: ignore[method-assign]  # virtual time can wait for a slow reader
+    if options["feed"] == "watts":
+        sys.modules["meter.sampler"] = WattsSampler(bench.house)  # type: ignore[assignment]
+    elif options["feed"] == "waveforms":
+        from meter.capture import Capture
+
+        Capture.fill = lambda self, samples: bench.front.fill(samples)  # type: ignore[method-assign]
