@@ -4,9 +4,10 @@ import sys
 from array import array
 from binascii import crc32
 
+from nilmcore.discovery import finds, saved
+
 from meter.engine import Engine
 from meter.storage import write_sections
-from nilmcore.discovery import finds, saved
 from nilmcore.sections import read_sections, take
 
 if sys.implementation.name != "micropython":

@@ -59,7 +59,7 @@ class Meter:
         try:
             while True:
                 seconds = 1 + max(0, clock.ticks_diff(clock.ticks_ms(), due)) // 1000
-                due = clock.ticks_add(due, 1000 * seconds) if seconds <= _GAP_S else clock.ticks_add(clock.ticks_ms(), 1000)
+                due = clock.ticks_add(due, 1000 * seconds)
                 self._take_reading(seconds)
                 if self._unsaved_s >= SAVE_INTERVAL_S or view.layout != self._saved_layout:
                     self.save()

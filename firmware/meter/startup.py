@@ -1,4 +1,4 @@
-"""Builds the meter from the hardware and the files on the flash. A part that will not start becomes a problem to show."""
+"""Builds the meter from the hardware and the files on the flash. What will not start is shown as a problem."""
 
 import gc
 import os

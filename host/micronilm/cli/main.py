@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from micronilm.cli import board, live, models, scoring
+from micronilm.cli import board, live, models, scoring, simulate
 from micronilm.errors import MicronilmError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command()(board.deploy)
 app.command()(board.calibrate)
 app.command()(live.monitor)
 app.command()(live.record)
+app.command()(simulate.simulate)
 
 
 def main() -> None:

@@ -4,20 +4,19 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from micronilm.errors import MicronilmError
+from micronilm.simulator.feeds import DEFAULT_HEAP_KIB, Feed
 from micronilm.simulator.flash import active_slot
-from micronilm.simulator.process import DEFAULT_HEAP_KIB, Feed, Rig
-
-if TYPE_CHECKING:
-    import pandas as pd
+from micronilm.simulator.process import Rig
 
 _LONGEST_WAVEFORM_RUN_S = 2 * 86_400
 
 
 def play(
-    house: "pd.DataFrame", flash: Path, *, feed: Feed | None = None, speed: float = 0, heap_kib: int = DEFAULT_HEAP_KIB
+    house: pd.DataFrame, flash: Path, *, feed: Feed | None = None, speed: float = 0, heap_kib: int = DEFAULT_HEAP_KIB
 ) -> Iterator[bytes]:
     """The lines that the board in `flash` prints. The last holds its final, saved totals."""
     with tempfile.TemporaryDirectory() as scratch:

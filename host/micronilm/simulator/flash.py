@@ -37,3 +37,8 @@ def measure_section(folder: Path) -> Any:
         return json.loads((folder / str(active_slot(folder)) / layout.SETTINGS).read_bytes())["measure"]
     except (OSError, ValueError, LookupError, TypeError):
         return {}  # the firmware says what is wrong
+
+
+def provision(folder: Path, house: Any, model: Path | None, config: Path | None) -> dict[str, Any]:
+    install(folder, model.read_bytes() if model else None)
+    return {}

@@ -17,12 +17,12 @@ import tty
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from micronilm.simulator.process import DEFAULT_HEAP_KIB, Rig
+import pandas as pd
 
-if TYPE_CHECKING:
-    import pandas as pd
+from micronilm.simulator.feeds import DEFAULT_HEAP_KIB
+from micronilm.simulator.process import Rig
 
 _CTRL_A, _CTRL_C = b"\x01", b"\x03"
 _PROMPTS = (b">>> ", b"\x04>", b"exit\r\n>")
@@ -36,7 +36,7 @@ class SimulatedBoard:
     def __init__(
         self,
         flash: Path,
-        house: "pd.DataFrame | None" = None,
+        house: pd.DataFrame | None = None,
         *,
         speed: float = 1,
         clock_set: bool = False,
@@ -45,8 +45,6 @@ class SimulatedBoard:
     ) -> None:
         """`flaws` are the ADC model's: noise_mv, gain_error and phase_error_deg."""
         if house is None:
-            import pandas as pd
-
             house = pd.DataFrame({"time": [int(time.time())], "mains": [150]})
         flash.mkdir(parents=True, exist_ok=True)
         self.flash = flash
@@ -55,10 +53,10 @@ class SimulatedBoard:
         self._closing = ExitStack()
         scratch = Path(self._closing.enter_context(tempfile.TemporaryDirectory()))
         self._rig = Rig(scratch, house, heap_kib)
-        self._plug_path = scratch / "plug"
+        self._plug_path, self._rtc_path = scratch / "plug", scratch / "rtc"
         self._plug_path.write_bytes(bytes(4))
         if clock_set:
-            self._rig.rtc_path.write_text("0")
+            self._rtc_path.write_text("0")
         self._outer, self._user_side = self._terminal()
         self.port = os.ttyname(self._user_side)
         self._inner, self._board_side = self._terminal()
@@ -108,7 +106,7 @@ class SimulatedBoard:
                 finally:
                     process.kill()
             if self._cutting.is_set():
-                self._rig.rtc_path.unlink(missing_ok=True)
+                self._rtc_path.unlink(missing_ok=True)
                 self._cutting.clear()
                 self._restored.set()
             raw_repl = process.returncode == 0 and last_words.endswith(_RAW_SOFT_RESET)
@@ -118,7 +116,6 @@ class SimulatedBoard:
         rig = self._rig
         tty.setraw(self._board_side)
         modes = termios.tcgetattr(self._board_side)
-        modes[tty.OFLAG] |= termios.OPOST | termios.ONLCR
         modes[tty.LFLAG] |= termios.ISIG | termios.NOFLSH
         modes[tty.CC][termios.VQUIT] = modes[tty.CC][termios.VSUSP] = b"\0"
         termios.tcsetattr(self._board_side, termios.TCSANOW, modes)
@@ -127,14 +124,14 @@ class SimulatedBoard:
         options = self._options | {
             "first_row": int(rig.row_ends_s.searchsorted(passed_s % rig.row_ends_s[-1], "right")),
             "unix_s": unix_s,
-            "rtc_offset_s": int(rig.rtc_path.read_text() or 0) if rig.rtc_path.exists() else -unix_s,
-            "plug": str(self._plug_path),
+            "rtc_offset_s": int(self._rtc_path.read_text() or 0) if self._rtc_path.exists() else -unix_s,
+            "plug": True,
             "run_main": run_main and (self.flash / "main.py").exists(),
         }
         return subprocess.Popen(
             [*rig.interpreter, "-i", *rig.boot_arguments(self.flash, options)],
             cwd=self.flash,
-            env=rig.environment | {"HOME": str(rig.library)},  # the REPL keeps its history there
+            env=rig.environment | {"HOME": str(rig.folder)},  # the REPL keeps its history there
             stdin=self._board_side,
             stdout=self._board_side,
             stderr=self._board_side,

@@ -3,37 +3,25 @@
 import json
 import os
 from collections.abc import Mapping
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from micronilm.errors import MicronilmError
 from micronilm.interpreter import NATIVE_ARCHITECTURE, find_micropython
 from micronilm.mpy import compile_module
 from micronilm.simulator.flash import measure_section
+from micronilm.table import after_gap, period_of
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-DEFAULT_HEAP_KIB = 256
 _STANDINS = Path(__file__).parent / "standins"
-_BOOT = "from micronilm.simulator.standins.boot import boot; boot()"
-
-
-class Feed(StrEnum):
-    READS = "reads"  # every sample goes through the firmware's capture loop and ADC.read_uv()
-    WAVEFORMS = "waveforms"  # the same samples, a window at a time
-    WATTS = "watts"  # no ADC
 
 
 class Rig:
     """The files that a simulated board needs outside its flash, in a scratch folder."""
 
-    def __init__(self, scratch: Path, house: "pd.DataFrame", heap_kib: int = DEFAULT_HEAP_KIB) -> None:
-        import numpy as np
-
-        from micronilm.table import after_gap, period_of
-
+    def __init__(self, scratch: Path, house: pd.DataFrame, heap_kib: int) -> None:
         if house.empty:
             raise MicronilmError("the table has no readings")
         times_s = house["time"].to_numpy()
@@ -44,29 +32,27 @@ class Rig:
         rows["seconds"] = np.where(ends_in_gap, period_s, np.diff(times_s, append=0))
         self.first_s = int(times_s[0])
         self.row_ends_s = np.cumsum(rows["seconds"], dtype=np.int64)  # with the gaps cut out
-        self.rows_path, self.rtc_path = scratch / "rows", scratch / "rtc"
-        rows.tofile(self.rows_path)
-        self.library = scratch / "lib"
+        self.folder = scratch
+        rows.tofile(scratch / "rows")
         for path in _STANDINS.glob("*.py"):
-            target = self.library / "micronilm/simulator/standins" / path.with_suffix(".mpy").name
+            target = scratch / "micronilm/simulator/standins" / path.with_suffix(".mpy").name
             compile_module(path.read_text(encoding="utf-8"), path.name, NATIVE_ARCHITECTURE, target)
         self.interpreter = [str(find_micropython()), "-X", f"heapsize={heap_kib}K"]
-        self.environment = {**os.environ, "MICROPYPATH": f":{self.library}"}
+        self.environment = {**os.environ, "MICROPYPATH": str(scratch)}
 
     def boot_arguments(self, flash: Path, options: Mapping[str, Any]) -> list[str]:
         """What follows `interpreter`. The process must start in `flash`."""
         defaults = {
-            "rows": str(self.rows_path),
             "first_row": 0,
             "unix_s": self.first_s,
             "endless": False,
             "speed": 0,
-            "rtc": str(self.rtc_path),
             "rtc_offset_s": 0,
             "measure": measure_section(flash),
             "flaws": {},
-            "plug": None,
+            "plug": False,
             "slot": None,
             "run_main": True,
         }
-        return ["-c", _BOOT, json.dumps({**defaults, **options})]
+        (self.folder / "options.json").write_text(json.dumps({**defaults, **options}), encoding="utf-8")
+        return [str(_STANDINS / "start.py")]

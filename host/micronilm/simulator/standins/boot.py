@@ -3,7 +3,7 @@
 import json
 import sys
 
-from micronilm.simulator.standins.chip import Machine, Network
+from micronilm.simulator.standins.chip import Bluetooth, Machine, Network
 from micronilm.simulator.standins.house import House
 
 if sys.implementation.name != "micropython":
@@ -15,10 +15,10 @@ class _Bench:
 
     def __init__(self, house: House, options: "dict[str, Any]") -> None:
         self.house = house
-        self.machine = Machine(house, self._channel_of, options["rtc"])
+        self.machine = Machine(house, self._channel_of, "/rig/rtc")
         self.front: Any = None
         self._parts = options["measure"], options["flaws"]
-        self._plug = open(options["plug"], "rb") if options["plug"] else None  # noqa: SIM115 - read every second
+        self._plug = open("/rig/plug", "rb") if options["plug"] else None  # noqa: SIM115 - read every second
         self._load = (-1, 0)
         house.each_second = self._each_second
 
@@ -44,14 +44,15 @@ class _Bench:
 
 
 def boot() -> None:
-    options = json.loads(sys.argv.pop())
-    feed = open(options["rows"], "rb")  # noqa: SIM115 - read for as long as the board runs
+    with open("/rig/options.json") as stream:
+        options = json.load(stream)
+    feed = open("/rig/rows", "rb")  # noqa: SIM115 - read for as long as the board runs
     feed.seek(16 * options["first_row"])
     house = House(feed, options["speed"], options["endless"])
     house.unix_s, house.rtc_offset_s = options["unix_s"], options["rtc_offset_s"]
     bench = _Bench(house, options)
     modules: dict[str, Any] = sys.modules
-    modules.update(time=house, machine=bench.machine, network=Network())
+    modules.update(time=house, machine=bench.machine, network=Network(), bluetooth=Bluetooth())
     if options["slot"]:
         from micronilm.simulator.standins.shortcuts import take_shortcuts
 

@@ -1,4 +1,4 @@
-"""Stand-ins for the `machine` and `network` modules of an ESP32."""
+"""Stand-ins for the `machine`, `network` and `bluetooth` modules of an ESP32."""
 
 import sys
 
@@ -8,7 +8,8 @@ if sys.implementation.name != "micropython":
 
     from micronilm.simulator.standins.house import House
 
-RESET_STATUS = 64  # the process ends with this where a chip would restart
+_RESET_STATUS = 64  # the process ends with this where a chip would restart
+_ADDRESS = b"\x02\x00\x00\x51\x3a\x7e"
 
 
 class _Adc:
@@ -33,10 +34,10 @@ class Machine:
         self._timeout_us = self._fed_us = 0
 
     def unique_id(self) -> bytes:
-        return b"\x02\x00\x00\x51\x3a\x7e"
+        return _ADDRESS
 
     def reset(self) -> None:
-        sys.exit(RESET_STATUS)
+        sys.exit(_RESET_STATUS)
 
     def RTC(self) -> "Machine":
         return self
@@ -73,3 +74,20 @@ class Network:
         return True
 
     active = connect = disconnect = config = status = hostname = isconnected
+
+
+class Bluetooth:
+    """A radio that nobody hears."""
+
+    UUID = str
+
+    def BLE(self) -> "Bluetooth":
+        return self
+
+    def config(self, *_: object, **__: object) -> "tuple[int, bytes]":
+        return 0, _ADDRESS
+
+    def gatts_register_services(self, services: object) -> "tuple[tuple[int, int]]":
+        return ((1, 2),)
+
+    active = irq = gap_advertise = config
