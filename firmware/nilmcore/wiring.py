@@ -15,7 +15,7 @@ Wiring = namedtuple("Wiring", ("volts", "hz", "low_mv", "high_mv", "clamps", "vo
 
 CALIBRATION_VERSION = 1
 _CLAMP_AMPS_PER_VOLT = 90.9  # an SCT-013-000 (100 A : 50 mA) into 22 ohms
-_DIVIDER_VOLTS = 0.69  # an unloaded 9 V adapter (11 V) through 150 k and 10 k
+_DIVIDER_VOLTS = 0.69  # an unloaded 9 V adapter (11 V) through 15 k and 1 k
 
 
 def read_wiring(section: "Any") -> Wiring:

@@ -1,0 +1,64 @@
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nilmcore.wattmeter import Wattmeter
+from nilmcore.window import Window
+from nilmcore.wiring import calibrated, read_wiring
+from support import GOLDEN
+
+REAL = {"voltage": {"pin": 35}}
+STORED = json.loads((GOLDEN / "calibration-1.json").read_text())
+
+
+@pytest.mark.parametrize(
+    "section, fault",
+    [
+        ({"hz": 55}, "hz must be"),
+        ({"volts": "230"}, "volts must be"),
+        ({"volts": float("nan")}, "volts must be"),
+        ({"range_mv": [0, 3300]}, "range_mv"),
+        ({"clamps": []}, "one to three"),
+        ({"clamps": [{"pin": pin} for pin in range(4)]}, "one to three"),
+        ({"clamps": [{"pin": 1}, {"pin": 2, "solar": True}]}, "solar needs the voltage input"),
+        ({"clamps": [{"pin": 35}], **REAL}, "its own pin"),
+        ({"clamps": [{"pin": 34, "amps_per_volt": 0}]}, "amps_per_volt"),
+    ],
+)
+def test_bad_settings_name_their_fault(section, fault):
+    with pytest.raises(ValueError, match=fault):
+        read_wiring(section)
+
+
+def test_the_first_calibration_format_still_opens():
+    (clamp,) = calibrated(read_wiring(REAL), STORED).clamps
+    assert clamp[1:4] == pytest.approx((90.9 * 0.9612, -3.1, 2.95))
+
+
+@pytest.mark.parametrize("section", [{}, {**REAL, "clamps": [{"pin": 34, "amps_per_volt": 30}]}])
+def test_a_calibration_retires_when_the_parts_change(section):
+    assert calibrated(read_wiring(section), STORED) == read_wiring(section)
+
+
+KEYS = "volts hz range_mv clamps voltage pin amps_per_volt phase_deg solar gain noise_mv"
+LEAVES = st.none() | st.booleans() | st.integers(-5, 300) | st.floats() | st.text(max_size=2)
+
+
+def tables(values):
+    return st.dictionaries(st.sampled_from(KEYS.split()), values, max_size=3)
+
+
+VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | tables(inner), max_leaves=6)
+
+
+@settings(max_examples=150)
+@given(tables(VALUES), tables(LEAVES))
+def test_any_json_is_refused_or_usable(section, entry):
+    with suppress(ValueError):
+        Wattmeter(read_wiring(section), Window(1, 50))
+    with suppress(ValueError):
+        stored = {"version": 1, "clamps": {"34": STORED["clamps"]["34"] | entry}}
+        Wattmeter(calibrated(read_wiring(REAL), stored), Window(2, 50))
