@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from micronilm.evaluation import evaluate as evaluate
     from micronilm.inspection import inspect as inspect
     from micronilm.model_file import ModelFile as ModelFile
+    from micronilm.reporting.api import report as report
+    from micronilm.reporting.api import summarize as summarize
     from micronilm.simulated_home import simulate_home as simulate_home
     from micronilm.table import read_table as read_table
     from micronilm.units import TableOptions as TableOptions
@@ -22,8 +24,10 @@ _MODULES = {
     "evaluate": "evaluation",
     "inspect": "inspection",
     "read_table": "table",
+    "report": "reporting.api",
     "run": "decoding",
     "simulate_home": "simulated_home",
+    "summarize": "reporting.api",
 }
 __all__ = list(_MODULES)
 

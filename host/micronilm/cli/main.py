@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from micronilm.cli import board, live, models, scoring, simulate
+from micronilm.cli import board, live, models, report, scoring, simulate
 from micronilm.errors import MicronilmError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.command()(board.calibrate)
 app.command()(live.monitor)
 app.command()(live.record)
 app.command()(simulate.simulate)
+app.command()(report.report)
 
 
 def main() -> None:

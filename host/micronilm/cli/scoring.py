@@ -1,13 +1,14 @@
 """`evaluate` and `demo`: how well a model does on rows that it has not seen."""
 
 import math
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from micronilm.boards import DEFAULT_BOARD
 from micronilm.cli.models import BoardFlag, MethodFlag, StatesFlag
-from micronilm.cli.options import QuantityFlag, TableArgument, UnitFlag, VoltsFlag
+from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag
 from micronilm.cli.tables import print_table
 from micronilm.methods import DEFAULT_METHOD, DEFAULT_STATES, Noise
 from micronilm.units import TableOptions
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from micronilm.evaluation import Evaluation
 
 _DEMO_DAYS = 20
+_DEMO_TITLE = "Where a simulated home's electricity went"
 
 # Measure: its heading and its format.
 _OWNERS_MEASURES = {
@@ -59,9 +61,10 @@ def evaluate(
     print("\nTotal-energy accuracy lets errors cancel; per-reading estimation accuracy does not.")
 
 
-def demo() -> None:
-    """Simulate a house, compile a model, and score it on days that it has not seen."""
+def demo(output: OutputFlag = Path("demo.html")) -> None:
+    """Simulate a house, compile a model, score it on days that it has not seen, and write a report."""
     from micronilm import evaluation
+    from micronilm.reporting.api import report
     from micronilm.simulated_home import simulate_home
 
     taught_days = round(_DEMO_DAYS * evaluation.TEACHING_SHARE)
@@ -70,6 +73,8 @@ def demo() -> None:
     scores = evaluation.evaluate(simulate_home(_DEMO_DAYS))
     _print_scores(scores, _OWNERS_MEASURES)
     print("\nMisassigned energy is 0 for a perfect answer.")
+    report(scores.result, output, price=0.30, currency="€", timezone="UTC", truth=scores.truth, title=_DEMO_TITLE)
+    print(f"Wrote {output}; open it in a web browser.")
 
 
 def _print_scores(scores: "Evaluation", measures: dict[str, tuple[str, str]]) -> None:

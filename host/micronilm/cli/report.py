@@ -1,0 +1,42 @@
+"""`report`: a result as a page."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from micronilm.cli.options import OutputFlag
+from micronilm.files import refuse_to_overwrite
+from micronilm.progress import progress
+
+
+def report(
+    result: Annotated[Path, typer.Argument(metavar="RESULT", help="What `run` or `discover` wrote, or any table.")],
+    output: OutputFlag,
+    price: Annotated[float | None, typer.Option(help="The cost of one kWh, such as 0.30.")] = None,
+    currency: Annotated[str, typer.Option(help="The symbol or code to show with costs.")] = "",
+    timezone: Annotated[
+        str | None, typer.Option(help="The home's time zone, such as Europe/Berlin. [default: this computer's]")
+    ] = None,
+    truth: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Sub-metered readings to hold the estimates against.")
+    ] = None,
+    title: Annotated[str | None, typer.Option(help="The page's heading.")] = None,
+) -> None:
+    """Show where the energy went, in one HTML page that works offline."""
+    from micronilm.reporting import api, wording
+    from micronilm.table import stream_table
+
+    refuse_to_overwrite(output, result, *([truth] if truth else []))
+    with progress("Reading", None):
+        summary = api.report(
+            stream_table(result),
+            output,
+            price=price,
+            currency=currency,
+            timezone=timezone,
+            truth=stream_table(truth) if truth else None,
+            title=title,
+        )
+    used = f"{wording.energy(summary.kwh['mains'])} in {wording.duration(summary.hours * 3600)}"
+    print(f"Wrote {output}: {used}, in {summary.start.tz} time. Open it in a web browser.")

@@ -1,0 +1,1 @@
+"""Turns a result into a page: rows -> timeline, runs and comparison -> summary -> HTML."""

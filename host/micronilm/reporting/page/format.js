@@ -1,0 +1,21 @@
+// The page's data, and how its figures read. render.py joins these files into one module.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+
+const HOUR_S = 3600;
+const DAY_S = 86400;
+
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
+
+// These agree with wording.py, which writes the rest of the page.
+function sayFigure(value, decimals, unit) {
+  return `${value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals })}\xa0${unit}`;
+}
+
+const sayPower = (watts) => (watts < 999.5 ? sayFigure(watts, 0, "W") : sayFigure(watts / 1000, 1, "kW"));
+
+function sayEnergy(kwh) {
+  if (kwh < 0.0995) return sayFigure(kwh * 1000, 0, "Wh");
+  return sayFigure(kwh, kwh < 9.995 ? 2 : kwh < 99.95 ? 1 : 0, "kWh");
+}

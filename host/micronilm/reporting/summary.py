@@ -1,0 +1,132 @@
+"""One pass over a result gives every figure that the page shows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from micronilm.errors import MicronilmError
+from micronilm.reporting.runs import Habit, RunCounter
+from micronilm.reporting.spans import WATT_SECONDS_PER_KWH, Floats, Spans, spans_of
+from micronilm.reporting.timeline import HOUR_S, QUARTER_S, Timeline, TimelineBuilder
+from micronilm.reporting.truth import Comparison
+from micronilm.table import appliance_names, period_of, quantity_of
+from micronilm.units import Quantity
+
+MOST_COLUMNS = 100
+COVERED, MAINS, FIRST_PART = range(3)  # the timeline's series; after the parts come those of `Comparison.add`
+_LAST_YEAR_S = 2**32  # 2106: a later `time` is surely in milliseconds
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The parts of the mains are the appliances, `always_on` if the result has it, and `other`."""
+
+    start: pd.Timestamp
+    end: pd.Timestamp
+    period_s: int
+    quantity: Quantity
+    by_day: pd.DataFrame
+    """kWh of the mains and each part on each local date."""
+    hours_by_day: "pd.Series[float]"
+    """Hours with readings on each local date."""
+    by_hour: pd.DataFrame
+    """Mean watts in each local hour of the day, NaN for an hour that has no readings."""
+    always_on_w: float | None
+    """None if readings are too far apart to tell."""
+    habits: dict[str, Habit | None] = field(repr=False)
+    comparison: pd.DataFrame | None
+    """`estimated_kwh`, `measured_kwh` and `error_kwh` for each appliance that has truth."""
+    timeline: Timeline = field(repr=False)
+    timeline_truths: list[str] = field(repr=False)
+
+    @property
+    def kwh(self) -> "pd.Series[float]":
+        """Energy of the mains and each part."""
+        return self.by_day.sum()
+
+    @property
+    def hours(self) -> float:
+        return float(self.hours_by_day.sum())
+
+
+def summarize_chunks(result: Iterable[pd.DataFrame], zone: ZoneInfo, truth: Iterable[pd.DataFrame] | None) -> Summary:
+    chunks = (chunk for chunk in result if len(chunk))
+    first = _checked_first(next(chunks, None))
+    names = appliance_names(first)
+    columns = ["mains", *names, *(["always_on"] if "always_on" in first else [])]
+    first_s, period_s = int(first["time"].iloc[0]), period_of(first["time"].to_numpy())
+    comparison = None if truth is None else Comparison(truth, names)
+    truths = comparison.names if comparison else []
+    builder = TimelineBuilder(first_s, period_s, len(columns) + 2 + 2 * len(truths))
+    counters = {name: RunCounter() for name in names}
+    for rows in spans_of(chain([first], chunks), columns, period_s):
+        series = _series_of(rows)
+        for counter, watts in zip(counters.values(), series[FIRST_PART:], strict=False):
+            counter.add(rows.start_s, rows.end_s, watts)
+        if comparison:
+            series = np.vstack([series, comparison.add(rows, series[FIRST_PART:])])
+        builder.add(Spans(rows.start_s, rows.end_s, series))
+
+    timeline = builder.finished()
+    seconds, watt_seconds = _local_quarters(timeline, [*columns, "other"], zone)
+    clock = pd.DatetimeIndex(seconds.index).tz_localize(None)
+    dates, hours = clock.normalize().rename("date"), clock.hour.rename("hour")
+    return Summary(
+        start=pd.Timestamp(first_s, unit="s", tz=zone),
+        end=pd.Timestamp(builder.end_s, unit="s", tz=zone),
+        period_s=period_s,
+        quantity=quantity_of(first),
+        by_day=watt_seconds.groupby(dates).sum() / WATT_SECONDS_PER_KWH,
+        hours_by_day=seconds.groupby(dates).sum() / HOUR_S,
+        by_hour=watt_seconds.groupby(hours).sum().div(seconds.groupby(hours).sum(), axis=0).reindex(range(24)),
+        always_on_w=_always_on_w(seconds, watt_seconds, dates, period_s),
+        habits={name: counter.finish() for name, counter in counters.items()},
+        comparison=comparison.finish() if comparison else None,
+        timeline=timeline,
+        timeline_truths=truths,
+    )
+
+
+def _checked_first(first: pd.DataFrame | None) -> pd.DataFrame:
+    if first is None:
+        raise MicronilmError("the result has no readings")
+    if len(appliance_names(first)) > MOST_COLUMNS:
+        raise MicronilmError(f"a report shows at most {MOST_COLUMNS} appliances; add up or drop the smallest")
+    if not 0 <= first["time"].iloc[0] < _LAST_YEAR_S:
+        raise MicronilmError(f"time {first['time'].iloc[0]} is not in unix seconds; `micronilm convert` reads others")
+    return first
+
+
+def _series_of(rows: Spans) -> Floats:
+    """Rows for COVERED, MAINS, the parts and `other`. Whatever a part does not know falls to `other`."""
+    series = np.empty((len(rows.values) + 2, len(rows.start_s)))
+    series[COVERED] = 1
+    np.fmax(rows.values, 0, out=series[MAINS:-1])
+    series[-1] = np.maximum(series[MAINS] - series[FIRST_PART:-1].sum(axis=0), 0)
+    return series
+
+
+def _local_quarters(timeline: Timeline, columns: list[str], zone: ZoneInfo) -> tuple["pd.Series[float]", pd.DataFrame]:
+    """Seconds with readings, and watt-seconds, in each quarter of an hour that has any."""
+    quarters = timeline.coarsened(QUARTER_S)
+    seen = quarters.sums[COVERED] > 0
+    index = pd.to_datetime(quarters.times_s[seen], unit="s", utc=True).tz_convert(zone)
+    watt_seconds = pd.DataFrame(quarters.sums[MAINS : MAINS + len(columns), seen].T, index, columns)
+    return pd.Series(quarters.sums[COVERED, seen], index), watt_seconds
+
+
+def _always_on_w(
+    seconds: "pd.Series[float]", watt_seconds: pd.DataFrame, dates: pd.DatetimeIndex, period_s: int
+) -> float | None:
+    """The result's own column if it has one; otherwise the quietest quarter of an hour on the median day."""
+    if "always_on" in watt_seconds:
+        return float(watt_seconds["always_on"].sum() / seconds.sum())
+    if period_s > HOUR_S:
+        return None
+    quietest_w = (watt_seconds["mains"] / seconds).groupby(dates).min()
+    # Weighted by coverage, since a day with only an evening's readings never saw the house asleep.
+    return float(np.quantile(quietest_w, 0.5, weights=seconds.groupby(dates).sum(), method="inverted_cdf"))

@@ -1,0 +1,62 @@
+"""Compares the estimates with sub-metered truth, which may cover another span at another rate."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from micronilm.errors import MicronilmError
+from micronilm.reporting.spans import WATT_SECONDS_PER_KWH, Floats, Spans, spans_of
+from micronilm.table import appliance_names, period_of
+
+
+class Comparison:
+    """Reads the truth in step with the result. Only moments that both tables know are compared."""
+
+    def __init__(self, truth: Iterable[pd.DataFrame], estimated: Sequence[str]) -> None:
+        chunks = (chunk for chunk in truth if len(chunk))
+        first = next(chunks, None)
+        if first is None:
+            raise MicronilmError("the truth has no readings")
+        self.names = [name for name in estimated if name in appliance_names(first)]
+        if not self.names:
+            raise MicronilmError(
+                f"no appliance is in both the result ({', '.join(estimated) or 'none'}) and the truth"
+                f" ({', '.join(appliance_names(first)) or 'none'}); give their columns the same names"
+            )
+        self._estimate_rows = [estimated.index(name) for name in self.names]
+        period_s = period_of(first["time"].to_numpy())
+        self._pieces = map(_with_known, spans_of(chain([first], chunks), self.names, period_s))
+        self._piece = next(self._pieces, None)
+        self._watt_seconds = np.zeros((3, len(self.names)))  # estimated, measured, absolute error
+        self._known_s = np.zeros(len(self.names))
+
+    def add(self, rows: Spans, estimates_w: Floats) -> Floats:
+        """Returns series for the timeline: each truth in watts, then the share of each row for which it is known."""
+        sums = self._sums_over(rows)
+        measured, known_s = np.split(sums, 2)
+        estimated = estimates_w[self._estimate_rows] * known_s
+        self._watt_seconds += [part.sum(axis=1) for part in (estimated, measured, np.abs(estimated - measured))]
+        self._known_s += known_s.sum(axis=1)
+        return sums / (rows.end_s - rows.start_s)
+
+    def finish(self) -> pd.DataFrame:
+        if not self._known_s.any():
+            raise MicronilmError("the truth and the result share no moment in time; check their `time` columns")
+        columns = ["estimated_kwh", "measured_kwh", "error_kwh"]
+        return pd.DataFrame(self._watt_seconds.T / WATT_SECONDS_PER_KWH, self.names, columns)[self._known_s > 0]
+
+    def _sums_over(self, rows: Spans) -> Floats:
+        sums = np.zeros((2 * len(self.names), len(rows.start_s)))
+        while (piece := self._piece) is not None:
+            shared = slice(rows.end_s.searchsorted(piece.start_s[0]), rows.start_s.searchsorted(piece.end_s[-1]))
+            sums[:, shared] += piece.integral_until(rows.end_s[shared]) - piece.integral_until(rows.start_s[shared])
+            if piece.end_s[-1] > rows.end_s[-1]:
+                break
+            self._piece = next(self._pieces, None)
+        return sums
+
+
+def _with_known(truth: Spans) -> Spans:
+    return Spans(truth.start_s, truth.end_s, np.vstack([np.fmax(truth.values, 0), ~np.isnan(truth.values)]))
