@@ -1,15 +1,13 @@
-import os
 import subprocess
 import sys
-from functools import cache
 
 import pytest
 from hypothesis import settings
 
 from micronilm.errors import MicronilmError
 from micronilm.interpreter import NATIVE_ARCHITECTURE, find_micropython
-from micronilm.mpy import compile_package
-from support import unavailable
+from support import need, unavailable
+from tools import interpreters
 from tools.datasets import DATA
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -31,38 +29,31 @@ def micropython():
         unavailable(str(error))
 
 
+def _require(mode):
+    if mode == "viper" and NATIVE_ARCHITECTURE is None:
+        unavailable("viper has no emitter for this processor")
+    if mode == "webassembly" and need("node") and not interpreters.WEBASSEMBLY.exists():
+        unavailable("MicroPython for WebAssembly is not installed; .ci/run shows how")
+
+
 @pytest.fixture(scope="session")
-def firmware_folder(tmp_path_factory):
+def firmware_folder():
     """firmware_folder("viper" or "bytecode") holds nilmcore and meter as .mpy files."""
 
-    @cache
     def build(mode):
-        if mode == "viper" and NATIVE_ARCHITECTURE is None:
-            unavailable("viper has no emitter for this processor")
-        folder = tmp_path_factory.mktemp(mode)
-        for package in ("nilmcore", "meter"):
-            compile_package(package, NATIVE_ARCHITECTURE if mode == "viper" else None, folder)
-        return folder
+        _require(mode)
+        return interpreters.firmware_folder(mode)
 
     return build
 
 
 @pytest.fixture(scope="session")
-def run_micropython(micropython, firmware_folder):
+def run_micropython(micropython):
     """Runs a script, given as a path or as source, on the real interpreter and returns what it printed."""
 
-    def run(script, *args, mode="viper", heap="1M", cwd=None, timeout=120):
-        program = ["-c", script] if isinstance(script, str) else [script]
-        done = subprocess.run(
-            [micropython, "-X", f"heapsize={heap}", *program, *map(str, args)],
-            env={**os.environ, "MICROPYPATH": f"{firmware_folder(mode)}:.frozen"},
-            cwd=cwd,
-            timeout=timeout,
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
-        return done.stdout
+    def run(script, *args, mode="viper", **options):
+        _require(mode)
+        return interpreters.run_script(script, *args, mode=mode, **options)
 
     return run
 

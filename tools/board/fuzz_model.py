@@ -1,0 +1,29 @@
+"""On MicroPython: loads 0.nilm, 1.nilm and so on, and prints "refused" or a checksum of the answers for each."""
+
+import sys
+from binascii import crc32
+
+from nilmcore.decoder import Decoder
+from nilmcore.model import Model
+from nilmcore.sections import ModelError, read_sections
+
+_READINGS_W = [watts for watts in (90, 210, 2200, 210, 90, 65535, 0, 1300, 90) for _ in range(12)]
+
+
+def decode(model: Model) -> int:
+    decoder = Decoder(model)
+    checksum = 0
+    for row, watts in enumerate(_READINGS_W):
+        decoder.step(watts, row * 13 if row & 64 else -1)
+        checksum = crc32(decoder.watts, checksum)
+    while decoder.drain():
+        checksum = crc32(decoder.watts, checksum)
+    return checksum
+
+
+for case in range(int(sys.argv[1])):
+    with open(f"{case}.nilm", "rb") as stream:
+        try:
+            print(decode(Model(read_sections(stream))))
+        except ModelError:
+            print("refused")
