@@ -11,7 +11,6 @@ from meter.storage import write_sections
 from nilmcore.sections import read_sections, take
 
 if sys.implementation.name != "micropython":
-    from collections.abc import Callable
     from typing import Any
 
     from meter.ledger import Ledger
@@ -29,7 +28,7 @@ class DiscoveryEngine(Engine):
     local_time = True
 
     def __init__(
-        self, view: "View", ledger: "Ledger", deployed: "dict[bytes, array[int]]", complain: "Callable[[str], None]"
+        self, view: "View", ledger: "Ledger", deployed: "dict[bytes, array[int]]", problems: "list[str]"
     ) -> None:
         self.listening_s = 0
         self.heard: int | None = None
@@ -48,7 +47,7 @@ class DiscoveryEngine(Engine):
         except OSError:
             pass
         except ValueError:
-            complain(PATH + " was damaged, so discovery has started again")
+            problems.append(PATH + " was damaged, so discovery has started again")
         if deployed:
             self.learner = saved.load(deployed, 1, view.quantity)
         self._saved_revision = self.learner.revision
@@ -56,14 +55,14 @@ class DiscoveryEngine(Engine):
         super().__init__(view, ledger)
 
     def step(self, watts: int, minute_of_day: int) -> None:
-        learner, ledger = self.learner, self._ledger
+        learner, ledger = self.learner, self.ledger
         settled = learner.step(watts, minute_of_day)
         self._unsaved_s += 1
         if self.listening_s:
             self._keep_listening()
         if learner.revision != self._shown_revision:
             self._lay_out()
-        shown, part = self._view.watts, 0
+        shown, part = self.view.watts, 0
         watts -= learner.always_on
         for slot in self._slots:
             shown[part] = learner.watts[slot]
@@ -123,7 +122,7 @@ class DiscoveryEngine(Engine):
             finds.stop_listening(self.learner)
 
     def _lay_out(self) -> None:
-        listed = self._view.finds = self.listed()
+        listed = self.view.finds = self.listed()
         self._shown_revision: int = self.learner.revision
         self._slots = [find.slot for find in listed]
         rest = ["always_on", "other"]

@@ -16,19 +16,19 @@ class Engine:
     local_time = False  # whether `step` wants the minute by the owner's time zone, or by UTC
 
     def __init__(self, view: "View", ledger: "Ledger") -> None:
-        self._view = view
-        self._ledger = ledger
+        self.view = view
+        self.ledger = ledger
         view.mode = self.mode
         self._lay_out()
 
     def step(self, watts: int, minute_of_day: int) -> None:
         """Take one second of the mains."""
-        self._view.watts[-1] = watts
-        self._ledger.release()
+        self.view.watts[-1] = watts
+        self.ledger.release()
 
     def settle(self) -> None:
         """Book everything that is pending, before a gap or a stop."""
-        self._ledger.release()
+        self.ledger.release()
 
     def save(self) -> None:
         """Called just before the totals are saved."""
@@ -45,5 +45,5 @@ class Engine:
         self._arrange(["other"], ["other"], 0)
 
     def _arrange(self, keys: "list[str]", names: "list[str]", appliances: int) -> None:
-        self._ledger.open(keys)
-        self._view.arrange(keys, names, appliances)
+        self.ledger.open(keys)
+        self.view.arrange(keys, names, appliances)

@@ -11,7 +11,6 @@ from array import array
 from binascii import crc32
 
 from meter.storage import replace, write_sections
-from nilmcore.sections import read_sections, require, take
 
 if sys.implementation.name != "micropython":
     from nilmcore._host import const
@@ -25,45 +24,27 @@ EXPORT = const(1)
 SOLAR = const(2)
 FIRST_PART = const(3)
 
-_VERSION = const(1)
+VERSION = const(1)
 _WS_PER_WH = const(3600)
 _MOST_U32 = 0xFFFFFFFF
 
 # littlefs keeps a file of up to 128 bytes inside its directory, where a save costs a twentieth of an erase.
-# So the usual save writes only u8 version, u32 base, u32 pending, a u16 of growth for each account, and a CRC.
-_RECENT_HEAD = "<BII"
-_MOST_PARTS = const(54)
+# So the usual save is only u8 version, u32 base, u32 pending, u8 accounts, a u16 of growth for each, and a CRC.
+RECENT_HEAD = "<BIIB"
+MOST_PARTS = const(54)
 _RETIRED = "retired"  # takes the smallest accounts that have stopped growing, when there are too many
 
 
 class Ledger:
-    def __init__(self) -> None:
-        self.pending_ws = 0
-        self.saved_wh: dict[str, int] = {}  # only these two may be published
-        self.saved_grid_wh = [0, 0, 0]
-        self._keys: list[str] = []
-        self._wh = [0, 0, 0]
-        self._spare_ws = [0, 0, 0]
-        self._base = 0  # counts the base files, so that a recent file is only ever added to its own
-        self._base_wh: list[int] | None = None  # None when the next save must write a new base
-
-    def load(self) -> None:
-        """Resume from the flash. OSError if nothing was ever saved; ValueError if it is damaged."""
-        with open(BASE_PATH, "rb") as stream:
-            sections = read_sections(stream)
-        version, base, pending_ws = take(sections, b"LEDG", "I", 3)
-        require(version == _VERSION, "another version")
-        keys = json.loads(bytes(take(sections, b"KEYS", "B")).decode())
-        require(isinstance(keys, list) and all(isinstance(key, str) for key in keys), "names")
-        require(len(set(keys)) == len(keys) <= _MOST_PARTS and "mains" not in keys, "names")
-        self._wh = list(take(sections, b"TOTS", "I", FIRST_PART + len(keys)))
-        self._keys, self._base, self.pending_ws = keys, base, pending_ws
-        self._spare_ws = [0] * len(self._wh)
-        self._base_wh = self._wh[:]
-        try:
-            self._add_recent()
-        finally:
-            self._mark_saved()
+    def __init__(self, keys: "list[str]", wh: "list[int]", base: int, pending_ws: int) -> None:
+        """What a base file holds. Base files are numbered from 1, so that a recent file is only added to its own."""
+        self.pending_ws = pending_ws
+        self.base = base
+        self._keys = keys
+        self._wh = wh
+        self._spare_ws = [0] * len(wh)
+        self._base_wh = wh[:] if base else None  # None when the next save must write a new base
+        self.mark_saved()
 
     def open(self, keys: "list[str]") -> None:
         """Make `keys`, which include "other", the accounts from FIRST_PART on. The rest keep their totals."""
@@ -73,8 +54,8 @@ class Ledger:
         wh = dict(zip(self._keys, self._wh[FIRST_PART:]))
         spare_ws = dict(zip(self._keys, self._spare_ws[FIRST_PART:]))
         ordered = keys + sorted((key for key in wh if key not in keys and wh[key]), key=lambda key: -wh[key])
-        if len(ordered) > _MOST_PARTS:
-            kept = [key for key in ordered if key != _RETIRED or key in keys][: _MOST_PARTS - 1]
+        if len(ordered) > MOST_PARTS:
+            kept = [key for key in ordered if key != _RETIRED or key in keys][: MOST_PARTS - 1]
             wh[_RETIRED] = wh.get(_RETIRED, 0) + sum(wh[key] for key in ordered if key not in kept + [_RETIRED])
             ordered = kept if _RETIRED in kept else kept + [_RETIRED]
         # One statement, so that no Ctrl-C can land between the three.
@@ -108,43 +89,28 @@ class Ledger:
         unbooked_ws = min(self.pending_ws + sum(self._spare_ws[FIRST_PART:]), _MOST_U32)
         grown_wh = [now - then for now, then in zip(self._wh, self._base_wh or ())]
         if grown_wh and max(grown_wh) <= 0xFFFF:
-            record = struct.pack(_RECENT_HEAD, _VERSION, self._base, unbooked_ws) + bytes(array("H", grown_wh))
+            record = struct.pack(RECENT_HEAD, VERSION, self.base, unbooked_ws, len(grown_wh))
+            record += bytes(array("H", grown_wh))
             _overwrite(RECENT_PATH, record + struct.pack("<I", crc32(record)))
         else:
             self._write_base(unbooked_ws)
-        self._mark_saved()
+        self.mark_saved()
 
     def _write_base(self, unbooked_ws: int) -> None:
-        if not self._base:
+        if not self.base:
             replace(RECENT_PATH)  # one that outlived its base must not meet a new base of the same number
         self._base_wh = None
-        self._base = self._base % _MOST_U32 + 1
+        self.base = self.base % _MOST_U32 + 1
         sections = {
-            b"LEDG": array("I", (_VERSION, self._base, unbooked_ws)),
+            b"LEDG": array("I", (VERSION, self.base, unbooked_ws)),
             b"KEYS": array("B", json.dumps(self._keys).encode()),
             b"TOTS": array("I", self._wh),
         }
         write_sections(BASE_PATH, sections)
         self._base_wh = self._wh[:]
 
-    def _add_recent(self) -> None:
-        try:
-            with open(RECENT_PATH, "rb") as stream:
-                record = stream.read(128)
-        except OSError:
-            return
-        if not record:
-            return
-        require(len(record) >= 13, "cut short")
-        version, base, pending_ws = struct.unpack_from(_RECENT_HEAD, record)
-        if base == self._base:
-            end = 9 + 2 * len(self._wh)
-            require(version == _VERSION and record[end : end + 4] == struct.pack("<I", crc32(record[:end])), "checksum")
-            for account, grown_wh in enumerate(struct.unpack_from(f"<{len(self._wh)}H", record, 9)):
-                self.add(account, grown_wh * _WS_PER_WH)
-            self.pending_ws = pending_ws
-
-    def _mark_saved(self) -> None:
+    def mark_saved(self) -> None:
+        """These two are all that may be published."""
         self.saved_wh = dict(zip(self._keys, self._wh[FIRST_PART:]))
         self.saved_grid_wh = self._wh[:FIRST_PART]
 

@@ -13,12 +13,10 @@ if sys.implementation.name != "micropython":
 
     from meter.clock import Clock
     from meter.engine import Engine
-    from meter.ledger import Ledger
     from meter.serial import Serial
-    from meter.view import View
     from nilmcore._host import const
 
-SAVE_INTERVAL_S = const(300)
+_SAVE_INTERVAL_S = const(300)
 _GAP_S = const(30)  # a shorter stall is bridged by the next reading; a longer one, or a fault that long, is a gap
 _POLL_MS = const(100)
 _WATCHDOG_MS = const(60000)
@@ -28,15 +26,17 @@ _SLOPE_W = const(15)
 
 
 class Meter:
-    engine: "Engine"
-    sampler: "Any" = None  # stays None when the settings give no way to measure
-
-    def __init__(self, clock: "Clock", serial: "Serial", view: "View", ledger: "Ledger", event_w: int) -> None:
+    def __init__(
+        self, clock: "Clock", serial: "Serial", sampler: "Any", engine: "Engine", transports: "list[Any]", event_w: int
+    ) -> None:
+        """`sampler` is None when the settings give no way to measure."""
         self.clock = clock
         self.serial = serial
-        self.view = view
-        self.ledger = ledger
-        self.transports: list[Any] = []
+        self.sampler = sampler
+        self.engine = engine
+        self.view = engine.view
+        self.ledger = engine.ledger
+        self.transports = transports
         self.uptime_s = self.step_us = self.worst_step_us = 0
         self.lowest_heap = 1 << 29
         self._event_w = event_w
@@ -44,7 +44,7 @@ class Meter:
         self._problems: dict[object, str] = {}
         self._unsaved_s = self._blind_s = self._saved_layout = 0
         self._announced: list[str] = []
-        view.name_find = self.name_find
+        self.view.name_find = self.name_find
 
     def run(self, start_watchdog: "Callable[..., Any]") -> None:
         """Runs until Ctrl-C or a bug, and saves before it passes either on."""
@@ -61,7 +61,7 @@ class Meter:
                 seconds = 1 + max(0, clock.ticks_diff(clock.ticks_ms(), due)) // 1000
                 due = clock.ticks_add(due, 1000 * seconds)
                 self._take_reading(seconds)
-                if self._unsaved_s >= SAVE_INTERVAL_S or view.layout != self._saved_layout:
+                if self._unsaved_s >= _SAVE_INTERVAL_S or view.layout != self._saved_layout:
                     self.save()
                 self._report()
                 if watchdog:
@@ -91,13 +91,12 @@ class Meter:
         self._announced = self.view.keys
 
     def name_find(self, identity: int, name: str) -> int:
-        identity = self.engine.discovering().name(identity, name)
+        survivor: int = self.engine.discovering().name(identity, name)
         self.save()
-        return identity
+        return survivor
 
-    def complain(self, problem: str, source: object = None) -> None:
-        """Show a problem until its source has none. One without a source stays until a restart."""
-        source = source or problem
+    def complain(self, problem: str, source: object) -> None:
+        """Show a problem until its source has none."""
         if self._problems.get(source, "") != problem:
             self._problems[source] = problem
             self.view.problem = "; ".join(sorted(set(filter(None, self._problems.values()))))

@@ -1,5 +1,6 @@
 """The entry point. Joins the hardware to the meter, and keeps going without whatever part will not start."""
 
+import gc
 import sys
 
 from meter.storage import unload
@@ -10,12 +11,13 @@ def run(folder: str) -> None:
     import machine
 
     try:
+        gc.threshold(2048)  # collecting often keeps what lasts together, and leaves whole blocks for the tables
         from meter.startup import assemble
 
         meter = assemble(folder)
         del assemble
         unload("meter.startup")
-        unload("meter.settings")
+        gc.threshold(-1)
         meter.run(machine.WDT)
     except Exception as error:
         import time

@@ -17,7 +17,8 @@ class ModelEngine(Engine):
     mode = "model"
 
     def __init__(self, view: "View", ledger: "Ledger", model: "Model") -> None:
-        self._model = model
+        self._names = model.names  # the model itself is let go, and with it the code that checks one
+        self._period_s = model.period_s
         self._decoder = Decoder(model)
         self._seconds = 0
         self._sum_ws = 0
@@ -28,7 +29,7 @@ class ModelEngine(Engine):
     def step(self, watts: int, minute_of_day: int) -> None:
         self._sum_ws += watts
         self._seconds += 1
-        if self._seconds == self._model.period_s:
+        if self._seconds == self._period_s:
             mean_w = self._sum_ws // self._seconds
             self._sum_ws -= mean_w * self._seconds  # the remainder goes into the next mean, so none is lost
             self._seconds = 0
@@ -36,9 +37,9 @@ class ModelEngine(Engine):
                 self._book()
         if self._answered:
             # Between answers the live mains moves on, and the parts shown must still add up to it.
-            self._share(self._decoder.mains if self._model.delay else watts)
+            self._share(self._decoder.mains if self.view.delay_s else watts)
         else:
-            self._view.watts[-1] = watts
+            self.view.watts[-1] = watts
 
     def settle(self) -> None:
         while self._decoder.drain():
@@ -49,9 +50,9 @@ class ModelEngine(Engine):
         super().settle()
 
     def describe(self) -> "dict[str, Any]":
-        decoder, names = self._decoder, self._model.names
+        decoder, names = self._decoder, self._names
         return {
-            "period_s": self._model.period_s,
+            "period_s": self._period_s,
             "mains": decoder.mains,
             "watts": dict(zip(names, decoder.watts)),
             "confidence": dict(zip(names, decoder.confidence or ())),
@@ -59,19 +60,19 @@ class ModelEngine(Engine):
         }
 
     def _lay_out(self) -> None:
-        keys = list(self._model.names) + ["other"]
+        keys = list(self._names) + ["other"]
         self._arrange(keys, keys, len(keys) - 1)
 
     def _book(self) -> None:
         self._answered = True
         self._share(self._decoder.mains)
-        for part, watts in enumerate(self._view.watts):
+        for part, watts in enumerate(self.view.watts):
             if watts:
-                self._ledger.book(part, watts * self._model.period_s)
+                self.ledger.book(part, watts * self._period_s)
 
     def _share(self, mains_w: int) -> None:
         """Show the decoder's answer, scaled down if it is more than the mains."""
-        shown, answer = self._view.watts, self._decoder.watts
+        shown, answer = self.view.watts, self._decoder.watts
         claimed_w = sum(answer)
         other_w = mains_w
         for part in range(len(answer)):

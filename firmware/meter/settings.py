@@ -36,6 +36,7 @@ def load(folder: str) -> "dict[str, Any]":
     _require(stated.get("version") == VERSION, "is from another version of micronilm")
     settings: dict[str, Any] = dict(DEFAULTS)
     settings.update(stated)
+    settings.setdefault("measure", {})
     node = settings["node"]
     _require(isinstance(node, str) and len(node) <= 32 and re.match("[-A-Za-z0-9_]+$", node), "has a bad node")
     _require(_all_within([settings["event_w"]], 1, 65535), "has a bad event_w")

@@ -1,101 +1,142 @@
-"""Builds the meter from the hardware and the files on the flash. What will not start is shown as a problem."""
+"""Builds the meter from the hardware and the files on the flash. What will not start is shown as a problem.
+
+The order serves the heap: each step's loader is dropped before the next, and the main loop's code comes last.
+"""
 
 import gc
-import os
 import sys
 
-from meter import settings as settings_file
-from meter.clock import Clock
-from meter.engine import Engine
-from meter.ledger import BASE_PATH, Ledger
-from meter.loop import Meter
-from meter.serial import Serial
-from meter.view import View
-from nilmcore.sections import read_sections
+from meter.storage import unload
 
 if sys.implementation.name != "micropython":
     from typing import Any
 
-_MODEL_FILE = "model.nilm"
+    from meter.clock import Clock
+    from meter.engine import Engine
+    from meter.ledger import Ledger
+    from meter.loop import Meter
+    from meter.view import View
+
+_ONLY_AT_START = (
+    "meter.ledger_reader",
+    "meter.settings",
+    "nilmcore.limits",
+    "nilmcore.model",
+    "nilmcore.sections",
+    "nilmcore.tables",
+    "nilmcore.wiring",
+)
 
 
-def assemble(folder: str) -> Meter:
+def assemble(folder: str) -> "Meter":
     import time
 
     import machine
 
-    try:
-        settings, problem = settings_file.load(folder), ""
-    except ValueError as error:
-        settings, problem = settings_file.DEFAULTS, f"{error}; run `micronilm deploy`"
+    from meter.clock import Clock
+    from meter.view import View
+
+    problems: list[str] = []
+    settings = _read_settings(folder, problems)
     clock = Clock(time, machine.RTC(), settings["time"])
-    view = View(settings["node"], "apparent")
-    meter = Meter(clock, Serial(sys.stdin.buffer, sys.stdout), view, Ledger(), settings["event_w"])
-    meter.complain(problem)
-    if "wifi" in settings or "mqtt" in settings or "ble" in settings:
-        _start_radios(meter, settings)  # before the tables: the other way round has crashed a C3
-    if not problem:
-        _start_sampler(meter, settings)
-    _resume_ledger(meter)
-    meter.engine = _start_engine(meter, folder)
+    transports = _start_radios(settings, clock, problems)  # before the tables: the other way round has crashed a C3
+    sampler = _start_sampler(settings, problems)
+    view = View(settings["node"], sampler.quantity if sampler else "apparent")
+    event_w = settings["event_w"]
+    del settings
+    ledger = _resume_ledger(problems)
+    _drop_loaders()
+    engine = _start_engine(folder + "/model.nilm", view, ledger, problems)
+    _drop_loaders()
+
+    from meter.loop import Meter
+    from meter.serial import Serial
+
+    meter = Meter(clock, Serial(sys.stdin.buffer, sys.stdout), sampler, engine, transports, event_w)
+    for problem in problems:
+        meter.complain(problem, problem)
+    _drop_loaders()
     return meter
 
 
-def _start_radios(meter: Meter, settings: "dict[str, Any]") -> None:
+def _drop_loaders() -> None:
+    for name in _ONLY_AT_START:
+        unload(name)
+    gc.collect()
+
+
+def _read_settings(folder: str, problems: "list[str]") -> "dict[str, Any]":
+    from meter.settings import DEFAULTS, load
+
     try:
-        from meter import radios
-
-        meter.transports = radios.start(settings, meter.clock)
+        return load(folder)
     except ValueError as error:
-        meter.complain(f"{error}; correct meter.toml and deploy again")
+        problems.append(f"{error}; run `micronilm deploy`")
+        return DEFAULTS
+
+
+def _start_radios(settings: "dict[str, Any]", clock: "Clock", problems: "list[str]") -> "list[Any]":
+    try:
+        if "wifi" in settings or "mqtt" in settings or "ble" in settings:
+            from meter.radios import start
+
+            return start(settings, clock)
+    except ValueError as error:
+        problems.append(str(error))
     except Exception as error:  # its text could quote a secret
-        meter.complain(f"the radio did not start ({type(error).__name__})")
+        problems.append(f"the radio did not start ({type(error).__name__})")
+    return []
 
 
-def _start_sampler(meter: Meter, settings: "dict[str, Any]") -> None:
+def _start_sampler(settings: "dict[str, Any]", problems: "list[str]") -> "Any":
+    """None without settings to say which pins have clamps: a floating pin would read as a load."""
     from meter.sampler import start
 
     try:
-        meter.sampler = start(settings.get("measure", {}))
-        meter.view.quantity = meter.sampler.quantity
+        return start(settings["measure"]) if "measure" in settings else None
     except ValueError as error:
-        meter.complain(f"{error}; correct meter.toml and deploy again")
+        problems.append(f"{error}; correct meter.toml and deploy again")
+        return None
 
 
-def _resume_ledger(meter: Meter) -> None:
-    if BASE_PATH in os.listdir():
-        try:
-            meter.ledger.load()
-        except (OSError, ValueError):
-            meter.complain("the saved totals were damaged, so some or all of them have started again")
+def _resume_ledger(problems: "list[str]") -> "Ledger":
+    from meter.ledger_reader import resume
+
+    ledger, intact = resume()
+    if not intact:
+        problems.append("the saved totals were damaged, so some or all of them have gone back")
+    return ledger
 
 
-def _start_engine(meter: Meter, folder: str) -> Engine:
+def _start_engine(path: str, view: "View", ledger: "Ledger", problems: "list[str]") -> "Engine":
     try:
-        return _load_engine(meter, folder + "/" + _MODEL_FILE)
+        return _load_engine(path, view, ledger, problems)
     except OSError:
         fault = "it is missing; run `micronilm deploy`"
     except MemoryError:
         fault = "it does not fit in memory; compile a smaller one with --board, or turn a radio off"
     except ValueError as error:
         fault = str(error)
-    meter.complain(f"metering only the mains, as {_MODEL_FILE} cannot be used: {fault}")
-    return Engine(meter.view, meter.ledger)
+    problems.append("metering only the mains, as the model cannot be used: " + fault)
+
+    from meter.engine import Engine
+
+    return Engine(view, ledger)
 
 
-def _load_engine(meter: Meter, path: str) -> Engine:
-    view = meter.view
-    gc.collect()  # the tables need the largest blocks
+def _load_engine(path: str, view: "View", ledger: "Ledger", problems: "list[str]") -> "Engine":
+    from nilmcore.sections import read_sections
+
     with open(path, "rb") as stream:
         sections = read_sections(stream)
     if b"DISC" in sections:
         from meter.discovery_engine import DiscoveryEngine
 
-        return DiscoveryEngine(view, meter.ledger, sections, meter.complain)
+        return DiscoveryEngine(view, ledger, sections, problems)
     from meter.model_engine import ModelEngine
     from nilmcore.model import Model
 
     model = Model(sections)
     if model.quantity != view.quantity:
-        meter.complain(f"the model was trained on {model.quantity} power but the board measures {view.quantity} power")
-    return ModelEngine(view, meter.ledger, model)
+        problems.append(f"the model was trained on {model.quantity} power but the board measures {view.quantity} power")
+    return ModelEngine(view, ledger, model)

@@ -5,6 +5,7 @@ import sys
 import time
 
 if sys.implementation.name != "micropython":
+    from collections.abc import Callable
     from typing import Any
 
     from nilmcore._host import const
@@ -24,7 +25,7 @@ class House:
         self.us = _FIRST_US
         self.paused_us = 0  # spent in gaps, which no watchdog is blamed for
         self.rtc_offset_s = 0
-        self.each_second = lambda: None
+        self.each_second: Callable[[], None] = lambda: None
         self._feed = feed
         self._speed = speed
         self._endless = endless
