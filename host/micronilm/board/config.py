@@ -13,6 +13,7 @@ from micronilm.errors import MicronilmError
 from micronilm.labels import REGIONS
 from micronilm.radios.config import RADIO_SECTIONS, RadioConfig
 from micronilm.zones import zone_settings
+from nilmcore.limits import MOST_WATTS
 from nilmcore.wiring import inputs_of, read_wiring
 
 Table = dict[str, Any]
@@ -33,7 +34,7 @@ class Config:
     node: str | None
     board: str | None
     region: str | None  # a label map's name or path
-    time: Table
+    general: Table  # settings that go to the board as they are
     mains: Table
     clamps: list[Table]
     voltage: Table | None
@@ -63,7 +64,7 @@ class Config:
         if self.radios.uses_wifi + self.radios.uses_ble > board.radios_at_once:
             raise MicronilmError(f"the {board.title} has memory for one radio; remove [ble] or [wifi] and [mqtt]")
         node = self.node or node
-        settings = {"version": _SETTINGS_VERSION, "node": node, "time": self.time, "measure": self.measure(board)}
+        settings = {"version": _SETTINGS_VERSION, "node": node, **self.general, "measure": self.measure(board)}
         settings |= self.radios.settings(node, previous or {}, appliances, new_key)
         if len(json.dumps(settings)) > _LARGEST_SETTINGS_BYTES:
             raise MicronilmError(f"the settings take over {_LARGEST_SETTINGS_BYTES} bytes; shorten the longest ones")
@@ -100,7 +101,7 @@ def _parse(path: Path) -> Table:
 
 
 def _checked(document: Table, folder: Path) -> Config:
-    _only(document, (*_TEXT_KEYS, *_MEASURING_KEYS, *RADIO_SECTIONS), "the top of the file")
+    _only(document, (*_TEXT_KEYS, "event_w", *_MEASURING_KEYS, *RADIO_SECTIONS), "the top of the file")
     for key in _TEXT_KEYS:
         if not isinstance(document.get(key, ""), str):
             raise MicronilmError(f"{key} must be text in quotes")
@@ -113,7 +114,7 @@ def _checked(document: Table, folder: Path) -> Config:
         node=node,
         board=document.get("board"),
         region=region if region is None or region in REGIONS else str(folder / region),
-        time=zone_settings(document.get("timezone", "UTC")),
+        general=_general(document),
         mains=_only(document.get("mains", {}), _MEASURING_KEYS["mains"], "[mains]"),
         clamps=[_only(clamp, _MEASURING_KEYS["clamps"], "[[clamps]]") for clamp in clamps],
         voltage=_only(document["voltage"], _MEASURING_KEYS["voltage"], "[voltage]") if "voltage" in document else None,
@@ -122,6 +123,15 @@ def _checked(document: Table, folder: Path) -> Config:
     # Whether the pins suit the chip can wait until it is known; everything else is refused now.
     read_wiring(config._wired(load_board(config.board or DEFAULT_BOARD)))
     return config
+
+
+def _general(document: Table) -> Table:
+    general = {"time": zone_settings(document.get("timezone", "UTC"))}
+    if "event_w" not in document:
+        return general
+    if type(document["event_w"]) is not int or not 0 < document["event_w"] <= MOST_WATTS:
+        raise MicronilmError(f"event_w must be a whole number from 1 to {MOST_WATTS}")
+    return general | {"event_w": document["event_w"]}
 
 
 def _only(table: object, keys: Collection[str], where: str) -> Table:

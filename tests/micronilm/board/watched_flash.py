@@ -1,0 +1,62 @@
+"""A simulated board's main.py: moves onto littlefs, and logs what a power cut at each flash write would leave.
+
+Each write is judged half done and done, by mounting the flash afresh as a boot would.
+"""
+
+import os
+from binascii import crc32
+
+import vfs
+
+BLOCK_BYTES, BLOCKS = 4096, 256
+log = open("/cuts.log", "w")  # noqa: SIM115
+
+
+class Flash:
+    def __init__(self):
+        self.bytes = memoryview(bytearray(b"\xff" * BLOCK_BYTES * BLOCKS))
+        self.watched = False
+
+    def readblocks(self, block, buffer, offset=0):
+        at = block * BLOCK_BYTES + offset
+        buffer[:] = self.bytes[at : at + len(buffer)]
+
+    def writeblocks(self, block, buffer, offset=0):
+        at = block * BLOCK_BYTES + offset
+        for size in len(buffer) // 2, len(buffer):
+            self.bytes[at : at + size] = buffer[:size]
+            if self.watched:
+                print(what_would_boot(), file=log)
+                log.flush()
+
+    def ioctl(self, operation, block):
+        if operation == 6:
+            self.writeblocks(block, b"\xff" * BLOCK_BYTES)
+        return {4: BLOCKS, 5: BLOCK_BYTES}.get(operation, 0)
+
+
+def fingerprint(files, path):
+    """The sum of the checksums of a file's name and content, or of all the files in a folder."""
+    if files.stat(path)[0] & 0x4000:
+        return sum(fingerprint(files, path + "/" + entry[0]) for entry in files.ilistdir(path))
+    with files.open(path, "rb") as stream:
+        return crc32(path.encode() + stream.read())
+
+
+def what_would_boot():
+    files = vfs.VfsLfs2(flash, readsize=1024)
+    paths = ["ledger.nilm", "calibration.json"]
+    if "main.py" in [entry[0] for entry in files.ilistdir("")]:
+        with files.open("main.py", "r") as stream:
+            paths += ["main.py", stream.read().split('"')[1]]
+    return sum(fingerprint(files, path) for path in paths)
+
+
+flash = Flash()
+vfs.VfsLfs2.mkfs(flash)
+vfs.mount(vfs.VfsLfs2(flash), "/flash")
+os.chdir("/flash")
+for name in "ledger.nilm", "calibration.json":
+    with open(name, "w") as stream:
+        stream.write(name * 50)
+flash.watched = True
