@@ -13,9 +13,10 @@ if sys.implementation.name != "micropython":
 _REJOIN_S = const(60)  # the chip retries by itself, but can stick after the access point restarts
 
 # A name look-up is the one call that blocks, until the IP stack gives up. Each second of that is paid for
-# by this many without one, and a server may run this far into debt: 30 s of look-ups, then 0.25% of the time.
+# by this many without one, and a server may run this far into debt: 150 s of look-ups, then 0.25% of the time.
+# That is half an hour of tries for a `.local` name, long enough for Home Assistant to start after a power cut.
 _REST_PER_STALL = const(400)
-_MOST_DEBT_S = const(12000)
+_MOST_DEBT_S = const(60000)
 
 
 class Wifi:

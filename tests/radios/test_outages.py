@@ -1,0 +1,60 @@
+"""The network code on MicroPython, with a virtual clock and a network in memory."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tools.fuzz.mqtt import fuzz
+
+RIG = f"""
+import sys, json
+sys.path.append({str(Path(__file__).parents[2] / "tools" / "board")!r})
+from radio_rig import SETTINGS, Rig
+"""
+DAY_S = 86400
+
+
+@pytest.mark.parametrize(
+    ("outage", "problem"),
+    [
+        ("broker = 'silent'", "does not answer"),
+        ("broker = 'unreachable'", "does not answer"),
+        ("broker = 'refusing'", "ECONNRESET"),
+        ("wifi_up = False", "cannot join Wi-Fi"),
+        ("dns_up = False; rig.network.broker = 'unreachable'", "does not answer"),
+    ],
+)
+def test_a_day_long_outage_blocks_for_under_one_percent_and_heals(run_micropython, outage, problem):
+    script = f"""
+SETTINGS["wifi"]["ntp"] = "time.invalid"
+rig = Rig()
+rig.run(30)
+rig.network.{outage}
+blocked_ms = rig.run({DAY_S}, 1)
+problem = rig.wifi.problem
+rig.network.wifi_up, rig.network.dns_up, rig.network.broker = True, True, "up"
+topics = []
+rig.network.on_publish = lambda topic, payload: topics.append(topic.decode())
+rig.run(90)
+print(json.dumps([blocked_ms, problem, topics, rig.network.open_sockets]))
+"""
+    blocked_ms, said, topics, open_sockets = json.loads(run_micropython(RIG + script))
+    assert blocked_ms < 0.01 * DAY_S * 1000
+    assert problem in said and "secret" not in said
+    assert {"homeassistant/sensor/meter/mains-power/config", "micronilm/meter/mains"} <= set(topics)
+    assert open_sockets <= 2
+
+
+def test_wifi_is_joined_afresh_each_minute_that_it_is_down(run_micropython):
+    script = "rig = Rig()\nrig.run(600)\nrig.network.wifi_up = False\nrig.run(310)\nprint(rig.network.joins)"
+    assert run_micropython(RIG + script) == "6\n"
+
+
+def test_a_radio_that_is_not_in_use_is_not_loaded(run_micropython):
+    loaded = run_micropython(RIG + "del SETTINGS['mqtt']\nRig()\nprint(sorted(sys.modules))")
+    assert "radios.wifi" in loaded and not any(name in loaded for name in ("mqtt", "ntp", "ble", "sealing"))
+
+
+def test_fuzzed_replies(micropython):
+    fuzz(seed=1, cases=100)

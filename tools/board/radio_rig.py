@@ -1,0 +1,81 @@
+"""The radios with no meter around them, on MicroPython: a view, a virtual clock and a network in memory."""
+
+import sys
+from collections import namedtuple
+
+from fake_network import FakeNetwork
+
+from meter import radios
+from meter.view import View
+
+if sys.implementation.name != "micropython":
+    from typing import Any
+
+Find = namedtuple("Find", ("identity", "name", "label", "description"))
+
+_TICKS_PERIOD = 1 << 30  # as on an ESP32
+
+SETTINGS: "dict[str, Any]" = {
+    "node": "meter",
+    "wifi": {"ssid": "home", "password": "wifi secret", "ntp": "", "ntp_port": 123},
+    "mqtt": {
+        "host": "broker.invalid",
+        "port": 1883,
+        "user": "meter",
+        "password": "broker secret",
+        "discovery_prefix": "homeassistant",
+        "interval_s": 10,
+    },
+}
+
+
+class VirtualClock:
+    """Its ticks wrap ten seconds after it starts."""
+
+    def __init__(self) -> None:
+        self.elapsed_ms = 0
+
+    def sleep_ms(self, ms: int) -> None:
+        self.elapsed_ms += ms
+
+    def ticks_ms(self) -> int:
+        return (self.elapsed_ms - 10000) % _TICKS_PERIOD
+
+    def ticks_add(self, ticks: int, ms: int) -> int:
+        return (ticks + ms) % _TICKS_PERIOD
+
+    def ticks_diff(self, later: int, earlier: int) -> int:
+        return (later - earlier + _TICKS_PERIOD // 2) % _TICKS_PERIOD - _TICKS_PERIOD // 2
+
+    def unix_s(self) -> None:
+        return None
+
+
+class Rig:
+    def __init__(self, settings: "dict[str, Any]" = SETTINGS) -> None:
+        self.clock: Any = VirtualClock()
+        self.network = FakeNetwork(self.clock.sleep_ms)
+        self.network.install()
+        self.named: list[tuple[int, str]] = []
+        self.view = view = View("meter", "real")
+        view.mode, view.mains_w = "discovery", 300
+        view.finds = [
+            Find(7, "", "kettle_7", "2.0 kW for 3 minutes"),
+            Find(9, "fridge", "fridge", "90 W for 20 minutes"),
+        ]
+        view.arrange(["find_7", "fridge", "other"], ["kettle_7", "fridge", "other"], 2)
+        view.show_totals({"fridge": 5, "other": 7}, None)
+        view.name_find = lambda identity, name: self.named.append((identity, name))
+        (self.wifi,) = radios.start(settings, self.clock)
+        self.wifi.publish(view)
+
+    def run(self, seconds: int, polls_a_second: int = 10) -> int:
+        """Returns how many of those milliseconds the polls blocked for."""
+        end_ms = self.clock.elapsed_ms + 1000 * seconds
+        blocked_ms = 0
+        while self.clock.elapsed_ms < end_ms:
+            before_ms = self.clock.elapsed_ms
+            self.wifi.poll()
+            blocked_ms += self.clock.elapsed_ms - before_ms
+            self.clock.sleep_ms(1000 // polls_a_second)
+        return blocked_ms
