@@ -76,6 +76,10 @@ def _itself(*args: object, **keys: object) -> "Any":
     return sys.modules["machine"]
 
 
+def isconnected() -> bool:
+    return True
+
+
 def config(*args: object, **keys: object) -> "tuple[int, bytes]":
     return 0, bytes(6)
 
@@ -85,7 +89,7 @@ def gatts_register_services(services: object) -> "tuple[tuple[int, int]]":
 
 
 Pin, UUID, STA_IF, reset = int, str, 0, sys.exit
-RTC = WDT = feed = WLAN = BLE = active = connect = disconnect = isconnected = hostname = irq = gap_advertise = _itself
+RTC = WDT = feed = WLAN = BLE = active = connect = disconnect = hostname = irq = gap_advertise = _itself
 sleep = sleep_us
 for name in "time", "machine", "network", "bluetooth":
     sys.modules[name] = sys.modules[__name__]
