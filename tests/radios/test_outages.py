@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from tools.fuzz.mqtt import fuzz
-
 RIG = f"""
 import sys, json
 sys.path.append({str(Path(__file__).parents[2] / "tools" / "board")!r})
@@ -53,8 +51,4 @@ def test_wifi_is_joined_afresh_each_minute_that_it_is_down(run_micropython):
 
 def test_a_radio_that_is_not_in_use_is_not_loaded(run_micropython):
     loaded = run_micropython(RIG + "del SETTINGS['mqtt']\nRig()\nprint(sorted(sys.modules))")
-    assert "radios.wifi" in loaded and not any(name in loaded for name in ("mqtt", "ntp", "ble", "sealing"))
-
-
-def test_fuzzed_replies(micropython):
-    fuzz(seed=1, cases=100)
+    assert "radios.wifi" in loaded and not any(f"radios.{name}" in loaded for name in ("mqtt", "ntp", "ble", "sealing"))

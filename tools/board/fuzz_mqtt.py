@@ -76,6 +76,7 @@ def play(rig: Rig) -> None:
             rig.run(1, 1)
         stream = b"\x20\2\0\0" + stream
     connection = rig.network.connection
+    assert connection
     connection.bytes_at_once = random.choice((1460,) if len(stream) > 2000 else (1, 7, 100, 1460))
     connection.replies += corrupted(stream) if damaged else stream
     rig.named.clear()
@@ -100,9 +101,9 @@ def main(seed: int, cases: int) -> None:
     for _ in range(cases):
         play(rig)
         gc.collect()
-        used = gc.mem_alloc()
+        used = gc.mem_alloc()  # type: ignore[attr-defined]
         first_used = first_used or used
-        assert used < first_used + 4096 + 2 * 17000, "the heap grows"
+        assert used < first_used + 4096, "the heap grows"
 
 
 if __name__ == "__main__":

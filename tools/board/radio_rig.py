@@ -53,7 +53,7 @@ class VirtualClock:
 
 class Rig:
     def __init__(self, settings: "dict[str, Any]" = SETTINGS) -> None:
-        self.clock: Any = VirtualClock()
+        self.clock = clock = VirtualClock()
         self.network = FakeNetwork(self.clock.sleep_ms)
         self.network.install()
         self.named: list[tuple[int, str]] = []
@@ -66,7 +66,7 @@ class Rig:
         view.arrange(["find_7", "fridge", "other"], ["kettle_7", "fridge", "other"], 2)
         view.show_totals({"fridge": 5, "other": 7}, None)
         view.name_find = lambda identity, name: self.named.append((identity, name))
-        (self.wifi,) = radios.start(settings, self.clock)
+        (self.wifi,) = radios.start(settings, clock)  # type: ignore[arg-type]
         self.wifi.publish(view)
 
     def run(self, seconds: int, polls_a_second: int = 10) -> int:

@@ -1,23 +1,12 @@
 """Fuzzes the board's handling of a broker's replies, on the real MicroPython."""
 
-import subprocess
 from pathlib import Path
 
-from micronilm.interpreter import find_micropython
+from tools.interpreters import run_script
 
-_ROOT = Path(__file__).parents[2]
+_SCRIPT = Path(__file__).parents[1] / "board" / "fuzz_mqtt.py"
 
 
 def fuzz(seed: int, cases: int) -> None:
-    """Raises on a crash, a hang, a lost name, a removed live entity or a connection that does not recover."""
-    script = _ROOT / "tools" / "board" / "fuzz_mqtt.py"
-    done = subprocess.run(
-        [find_micropython(), "-X", "heapsize=1M", script, str(seed), str(cases)],
-        env={"MICROPYPATH": f".frozen:{_ROOT / 'firmware'}"},
-        capture_output=True,
-        text=True,
-        errors="replace",
-        timeout=60 + cases,
-    )
-    if done.returncode:
-        raise AssertionError(f"MQTT replies, seed {seed}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    """Raises on a crash, a hang, a leak, a lost name, a removed live entity or a link that does not recover."""
+    run_script(_SCRIPT, seed, cases, timeout=60 + cases)

@@ -31,7 +31,8 @@ def _field(text: "str | bytes") -> bytes:
 class Client:
     """One connection. Any fault, a timeout too, is an OSError, after which the owner closes it."""
 
-    def __init__(self, sock: "Any", now_s: int, client_id: str, user: str, password: str, will_topic: str) -> None:
+    def __init__(self, sock: "Any", now_s: int, login: "tuple[str, str, str, str]") -> None:
+        client_id, will_topic, user, password = login
         self.accepted = False
         self._socket = sock
         self._outbox = b""

@@ -1,0 +1,61 @@
+"""Builds the transports from the settings and the hardware. It is dropped from memory afterwards."""
+
+import sys
+
+if sys.implementation.name != "micropython":
+    from typing import Any
+
+    from meter.clock import Clock
+
+
+def set_up(settings: "dict[str, Any]", clock: "Clock") -> "list[Any]":
+    transports: list[Any] = []
+    if "ble" in settings:
+        import bluetooth
+
+        from meter.radios.ble import Ble
+
+        transports.append(Ble(bluetooth, settings["node"], _checked(settings, "ble", key=str, advertise=list)))
+    if "wifi" in settings or "mqtt" in settings:
+        transports.append(_start_wifi(settings, clock))
+    return transports
+
+
+def _start_wifi(settings: "dict[str, Any]", clock: "Clock") -> "Any":
+    import socket
+
+    import network
+
+    from meter.radios.wifi import Server, Wifi
+
+    access = _checked(settings, "wifi", ssid=str, password=str, ntp=str, ntp_port=int)
+    network.hostname(settings["node"])
+    wifi = Wifi(network.WLAN(network.STA_IF), access["ssid"], access["password"], clock)
+    if access["ntp"]:
+        from meter.radios.ntp import Ntp
+
+        wifi.services.append(Ntp(Server(socket, access["ntp"], access["ntp_port"], clock), clock))
+    if "mqtt" in settings:
+        wifi.services.append(_start_mqtt(settings, socket, clock))
+    return wifi
+
+
+def _start_mqtt(settings: "dict[str, Any]", socket: "Any", clock: "Clock") -> "Any":
+    from meter.radios.home_assistant import HomeAssistant
+    from meter.radios.subjects import AVAILABILITY
+    from meter.radios.wifi import Server
+
+    node = settings["node"]
+    mqtt = _checked(settings, "mqtt", host=str, port=int, user=str, password=str, discovery_prefix=str, interval_s=int)
+    login = node, f"micronilm/{node}/{AVAILABILITY}", mqtt["user"], mqtt["password"]
+    server = Server(socket, mqtt["host"], mqtt["port"], clock)
+    return HomeAssistant(server, login, mqtt["discovery_prefix"], mqtt["interval_s"])
+
+
+def _checked(settings: "dict[str, Any]", name: str, **kinds: type) -> "dict[str, Any]":
+    """`deploy` has checked the values; this catches a damaged file. It quotes no value, as some are secret."""
+    section: dict[str, Any] = settings.get(name, {})
+    for key, kind in kinds.items():
+        if not isinstance(section, dict) or not isinstance(section.get(key), kind):
+            raise ValueError(f"{name}.{key} is missing or damaged; deploy again")
+    return section

@@ -1,0 +1,40 @@
+"""What is reported over MQTT.
+
+A subject (the mains, an appliance, a find...) has one state topic, `micronilm/NODE/SUBJECT`, that its entities share.
+"""
+
+import sys
+from binascii import crc32
+
+if sys.implementation.name != "micropython":
+    from collections.abc import Iterator
+    from typing import Any
+
+    from meter.view import View
+    from nilmcore._host import const
+
+AVAILABILITY = "the-meter/availability"
+LONGEST_STATE = const(255)  # Home Assistant's limit
+
+
+def _subject_for(key: str) -> str:
+    """Any text as a safe topic level. A checksum keeps different names apart, and from our own hyphenated subjects."""
+    safe = "".join(c if "a" <= c <= "z" or "0" <= c <= "9" else "_" for c in key.lower())
+    return key if safe == key else f"{safe}-{crc32(key.encode()):08x}"
+
+
+def subjects(view: "View") -> "Iterator[tuple[str, str, dict[str, Any]]]":
+    """Each subject, with its title and its state. Every key of a state is an entity."""
+    yield "mains", "Mains", {"power": view.mains_w, "energy": view.mains_wh}
+    yield "the-meter", "Meter", {"problem": view.problem[:LONGEST_STATE] or "none"}
+    if view.grid_wh:
+        for flow, watts, wh in zip(("import", "export", "solar"), view.grid_w or (None, None, None), view.grid_wh):
+            yield "grid-" + flow, "Solar" if flow == "solar" else "Grid " + flow, {"power": watts, "energy": wh}
+    for index, key in enumerate(view.keys):
+        state: dict[str, Any] = {"power": view.watts[index], "energy": view.wh[index]}
+        if index < view.appliances:
+            state["running"] = "ON" if view.running[index] else "OFF"
+        yield _subject_for(key), view.names[index], state
+    for find in view.finds:
+        description = f"{find.label}: {find.description}"
+        yield f"find-{find.identity}", f"Find {find.identity}", {"name": find.name, "description": description}
