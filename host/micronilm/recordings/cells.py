@@ -1,0 +1,188 @@
+"""Reading a file's rows, a block at a time, into compact columns."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+from numpy.typing import NDArray
+
+from micronilm.errors import MicronilmError
+from micronilm.progress import progress
+from micronilm.recordings.notes import Notes, counted
+from micronilm.recordings.numbers import Floats, Kind, decimal_mark, parse_numbers
+from micronilm.recordings.options import MOST_CELLS, MOST_COLUMNS, MOST_ROWS, ConvertOptions, DateOrder, DecimalMark
+from micronilm.recordings.outline import Outline, open_text
+from micronilm.recordings.stamps import NumberStamps, TextStamps, Times
+
+_BLOCK_CHARACTERS = 16 << 20
+_MOST_LABELS = 4 * MOST_COLUMNS
+_STRAY_ROWS = 5  # a total, a footer: more than this and 1% of the rows means that we misread the file
+
+
+@dataclass
+class _Piece:
+    """One block of a column, as its distinct cells and each row's place among them: about two bytes a row."""
+
+    rows: NDArray[np.unsignedinteger]
+    values: Floats
+    kinds: NDArray[np.int8]
+    labels: list[str] | None  # kept only while they are few enough to name series
+
+
+@dataclass(eq=False)
+class Column:
+    name: str
+    first_text: str | None = None  # an example of the cells that are no number
+    _pieces: list[_Piece] = field(default_factory=list)
+
+    def add(self, cells: pa.DictionaryArray, decimal: DecimalMark | None) -> None:
+        distinct = cells.dictionary.to_pandas()
+        values, kinds = parse_numbers(distinct, decimal)
+        if self.first_text is None and (kinds == Kind.TEXT).any():
+            self.first_text = distinct[kinds == Kind.TEXT].iloc[0][:60]
+        labels = distinct.str.strip(' "').str.normalize("NFC").tolist() if len(distinct) <= _MOST_LABELS else None
+        rows = cells.indices.to_numpy().astype(np.min_scalar_type(len(distinct)))
+        self._pieces.append(_Piece(rows, values, kinds, labels))
+
+    def has_numbers(self) -> bool:
+        return any(np.isfinite(piece.values).any() for piece in self._pieces)
+
+    def values(self) -> Floats:
+        return np.concatenate([piece.values[piece.rows] for piece in self._pieces])
+
+    def kinds(self) -> NDArray[np.int8]:
+        return np.concatenate([piece.kinds[piece.rows] for piece in self._pieces])
+
+    def labels(self) -> tuple[NDArray[np.int16], list[str]] | None:
+        """Each row's place in a list of the column's labels, or None if there are too many."""
+        places: dict[str, int] = {}
+        rows = []
+        for piece in self._pieces:
+            if piece.labels is None or len(places) > _MOST_LABELS:
+                return None
+            here = np.array([places.setdefault(label, len(places)) for label in piece.labels], np.int16)
+            rows.append(here[piece.rows])
+        return np.concatenate(rows), list(places)
+
+
+def read_cells(
+    outline: Outline, time_columns: list[list[int]], usual_dates: DateOrder | None, options: ConvertOptions, notes: Notes
+) -> tuple[list[Times], list[Column]]:
+    """Times from each list of columns, which is a stamp or a date and a clock reading; and all other named columns."""
+    where = str(outline.path)
+    stamps = [
+        NumberStamps(outline.separator, where)
+        if len(parts) == 1 and outline.holds_numbers(parts[0])
+        else TextStamps(options.dates, usual_dates, where)
+        for parts in time_columns
+    ]
+    used = {number for parts in time_columns for number in parts}
+    columns = {number: Column(name) for number, name in enumerate(outline.names) if name and number not in used}
+    decimal, timeless, row_count = options.decimal, _Dropped("without a readable time"), 0
+    for block in _blocks(outline, options.encoding, notes):
+        row_count += block.num_rows
+        _check_size(outline, row_count)
+        for parts, stamp in zip(time_columns, stamps, strict=True):
+            cells = [block[number].combine_chunks() for number in parts]
+            spelled = cells[0] if len(cells) == 1 else pc.binary_join_element_wise(*cells, " ")
+            timeless.add_rows(block.filter(stamp.add(spelled)), outline.separator)
+        encoded = {number: block[number].combine_chunks().dictionary_encode() for number in columns}
+        if decimal is None:
+            decimal = decimal_mark([each.dictionary.to_pandas() for each in encoded.values()], outline.separator, where)
+        for number, column in columns.items():
+            column.add(encoded[number], decimal)
+    if not row_count:
+        raise MicronilmError(f"{where} has no readings")
+    timeless.report(outline, row_count, "correct them, or name the column of times with --time", notes)
+    times = [stamp.times() for stamp in stamps]
+    if isinstance(stamps[0], TextStamps) and stamps[0].order:
+        notes.add(f"{outline.path.name}: dates are {stamps[0].order}.")
+    return times, list(columns.values())
+
+
+def _check_size(outline: Outline, row_count: int) -> None:
+    if row_count > MOST_ROWS or row_count * len(outline.names) > MOST_CELLS:
+        raise MicronilmError(
+            f"{outline.path} passes the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells; split it by time"
+        )
+
+
+@dataclass
+class _Dropped:
+    reason: str
+    count: int = 0
+    example: str = ""
+
+    def add(self, line: str, count: int = 1) -> None:
+        self.count += count
+        self.example = self.example or line[:80]
+
+    def add_rows(self, rows: pa.Table, separator: str) -> None:
+        lines = pc.binary_join_element_wise(*rows.columns, separator).to_pandas()
+        filled = lines[lines.str.strip(separator + ' "`') != ""]
+        if len(filled):
+            self.add(filled.iloc[0], len(filled))
+
+    def report(self, outline: Outline, row_count: int, advice: str, notes: Notes) -> None:
+        what = f"{counted(self.count, 'row')} {self.reason}, such as {self.example!r}"
+        if self.count >= row_count or self.count > _STRAY_ROWS + row_count // 100:
+            raise MicronilmError(f"{outline.path} has {what}; {advice}")
+        if self.count:
+            notes.add(f"{outline.path.name}: dropped {what}.")
+
+
+def _blocks(outline: Outline, encoding: str, notes: Notes) -> Iterator[pa.Table]:
+    """The rows below the header, as text."""
+    misshapen, row_count = _Dropped(f"with other than {len(outline.names)} cells"), 0
+    with open_text(outline.path, encoding) as text, progress(f"Reading {outline.path.name}", None):
+        for _ in range(outline.lines_above):
+            text.readline()
+        while block := text.read(_BLOCK_CHARACTERS) + text.readline(_BLOCK_CHARACTERS):
+            rows, odd_lines = _split(block, outline)
+            if len(odd_lines) > 1 and outline.header_line:  # a lone short row is one that was cut off
+                rows, odd_lines = _split(_evened(block, outline), outline)
+            for line in odd_lines:
+                if line.strip(outline.separator + " \t`") and not line.startswith(("#", "```")):
+                    misshapen.add(line, line.count("\n") + 1)
+            row_count += rows.num_rows
+            if rows.num_rows:
+                yield rows
+    advice = "look for a stray quote, or for numbers with a comma in them that need quotes or another separator"
+    misshapen.report(outline, row_count + misshapen.count or 1, advice, notes)
+
+
+def _split(block: str, outline: Outline) -> tuple[pa.Table, list[str]]:
+    """The rows that have the right number of cells, and the other lines."""
+    odd_lines = []
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        odd_lines.append(row.text)
+        return "skip"
+
+    names = [str(number) for number in range(len(outline.names))]
+    encoded = block.encode() + b"\n"
+    rows = arrow_csv.read_csv(
+        pa.py_buffer(encoded),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(encoded) + 1),
+        arrow_csv.ParseOptions(delimiter=outline.separator, newlines_in_values=True, invalid_row_handler=set_aside),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    return rows, odd_lines
+
+
+def _evened(block: str, outline: Outline) -> str:
+    """The block with each row's empty cells at the end put back or taken off, as far as that makes it fit."""
+    width, evened = len(outline.names), io.StringIO()
+    writer = csv.writer(evened, delimiter=outline.separator, lineterminator="\n")
+    try:
+        for row in csv.reader(io.StringIO(block), delimiter=outline.separator, skipinitialspace=True):
+            fits = len(row) > 1 and not any(row[width:])
+            writer.writerow((row + [""] * width)[:width] if fits else row)
+    except csv.Error:
+        return block
+    return evened.getvalue()

@@ -1,0 +1,129 @@
+"""What a channel's numbers measure. The user says, or the file says, or only one reading is believable; else ask."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from micronilm.recordings.channels import Channel, Readings
+from micronilm.recordings.counters import rises_of
+from micronilm.recordings.layouts import fits
+from micronilm.recordings.names import unit_in
+from micronilm.recordings.numbers import Floats
+from micronilm.recordings.options import NeedsFlag
+from micronilm.units import Unit
+
+ENERGY = (Unit.WH, Unit.KWH)
+
+_ONLY_WATTS_REACH = 250  # no home draws that many kW or amps
+_LEAST_MEAN_WATTS = 25  # of a whole house
+_MOST_MEAN_WATTS = 30_000
+_SURE_MEAN_WATTS = {True: 5000, False: 500}  # for the mains and for an appliance: a thousandth of it is no reading
+_NAMES_POWER = r".*\b(power|current consumption)\b.*"
+_NAMES_CURRENT = r".*\bcurrent( (phase )?\w?\w)?"
+_NAMES_ENERGY = r".*\benergy\b.*"
+
+
+@dataclass(frozen=True)
+class Measure:
+    unit: Unit
+    counter: bool = False
+    inferred: bool = False
+
+    def __str__(self) -> str:
+        kind = " counter" if self.counter else " per interval" if self.unit in ENERGY else ""
+        return f"{self.unit}{kind}{', going by its name and values' if self.inferred else ''}"
+
+
+def stated_unit(channel: Channel, readings: Readings) -> Unit | None:
+    return readings.unit or channel.rule.unit or (None if channel.layout.is_table else unit_in(channel.name))
+
+
+def too_small_for_watts(mains: Floats) -> bool:
+    """Whether a mains that should be in watts looks like kW or amps."""
+    sizes = np.abs(mains[np.isfinite(mains)])
+    return bool(len(sizes) and sizes.mean() < _LEAST_MEAN_WATTS and sizes.max() < _ONLY_WATTS_REACH and (sizes % 1).any())
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that bears on one channel's measure."""
+
+    channel: Channel
+    readings: Readings
+    is_mains: bool
+    counter: bool | None  # as the user said
+    precedent: Measure | None  # of the column before it in the same file
+
+    def measure(self, unit: Unit | None) -> Measure:
+        """`unit` is what the user or the file gave, if anything."""
+        if unit is None and self.channel.layout.usual_unit:
+            unit = self.channel.layout.usual_unit
+            if self.is_mains and too_small_for_watts(self.readings.values):
+                raise self._unit_needed(", which is very little for watts")
+        if unit is None:
+            return self._inferred()
+        return Measure(unit, counter=unit in ENERGY and self._is_counter())
+
+    @cached_property
+    def _known(self) -> Floats:
+        return self.readings.values[np.isfinite(self.readings.values)]
+
+    @cached_property
+    def _looks_like_counter(self) -> bool | None:
+        """A counter hardly ever falls, and energy per interval falls as often as it rises."""
+        changes = np.diff(self._known)
+        rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
+        if rises >= 8 and falls <= rises / 9 or rises and not falls and np.ptp(self._known) < self._known[0] / 10:
+            return True
+        return False if falls > rises / 3 else None
+
+    def _is_counter(self) -> bool:
+        said = (self.counter, self.channel.rule.counter, self.channel.layout.counters, self._looks_like_counter)
+        if (verdict := next((each for each in said if each is not None), None)) is not None:
+            return verdict
+        if self.precedent and self.precedent.unit in ENERGY:
+            return self.precedent.counter
+        if self.channel.layout.is_table or not self._known.any():
+            return False
+        if len(self._known) > 3 and np.ptp(self._known) == 0:
+            return True
+        raise NeedsFlag(
+            f"{self.channel.path}: {self.channel.name!r} could be a running total or the energy of each interval; "
+            "say which with --counter or --no-counter"
+        )
+
+    def _inferred(self) -> Measure:
+        name, layout = self.channel.name, self.channel.layout
+        peak = np.abs(self._known).max(initial=0)
+        if peak == 0:
+            return Measure(Unit.W)
+        if fits(_NAMES_CURRENT, name):
+            return Measure(Unit.A, inferred=True)
+        if not fits(_NAMES_POWER, name):
+            named_energy = fits(_NAMES_ENERGY, name)
+            if self.counter or self.counter is None and (self._looks_like_counter or named_energy and layout.counters):
+                return Measure(self._unit_of_counter(), counter=True, inferred=True)
+            if named_energy:
+                raise self._unit_needed()
+        quick = fits(_NAMES_POWER, name) or layout.on_change or self.readings.timeline.step_s <= 60
+        beside_watts = self.precedent is not None and self.precedent.unit == Unit.W and not layout.on_change
+        if beside_watts or quick and peak > _ONLY_WATTS_REACH:
+            return Measure(Unit.W, inferred=True)
+        raise self._unit_needed()
+
+    def _unit_of_counter(self) -> Unit:
+        hours = max(np.ptp(self.readings.timeline.times_s), 1) / 3600
+        watts_if_kwh = rises_of(self._known, 1).sum() * 1000 / hours
+        if watts_if_kwh > _MOST_MEAN_WATTS:
+            return Unit.WH
+        if watts_if_kwh == 0 or watts_if_kwh <= _SURE_MEAN_WATTS[self.is_mains] and (self._known % 1).any():
+            return Unit.KWH
+        raise self._unit_needed(", like a counter of Wh or kWh")
+
+    def _unit_needed(self, remark: str = "") -> NeedsFlag:
+        name, known = self.channel.name, self._known
+        return NeedsFlag(
+            f"{self.channel.path}: {name!r} states no unit and runs from {known.min():g} to {known.max():g}{remark}; "
+            f"give --unit {'|'.join(Unit)}, or --unit '{name}=UNIT' for this series alone"
+        )

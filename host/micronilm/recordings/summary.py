@@ -1,0 +1,43 @@
+"""Saying what was read."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from micronilm.recordings.choosing import Sum, flat
+from micronilm.recordings.measures import Measure
+from micronilm.recordings.notes import counted, duration, listed, moment
+
+_JOULES_PER_KWH = 3.6e6
+_WIDEST_NAME = 30
+
+
+def origin_of(terms: Sum, measures: Mapping[tuple[Path, str], Measure | None]) -> str:
+    """`'Mains_A', 'Mains_B' (kW)`"""
+    channels = flat(terms)
+    kinds = dict.fromkeys(str(measures[each.path, each.name] or "on/off; watts from the mains") for each in channels)
+    return f"{listed(channel.name for channel in channels)} ({'; '.join(kinds)})"
+
+
+def summary_of(table: pd.DataFrame, period_s: int, origins: Mapping[str, str]) -> list[str]:
+    times_s = table["time"].to_numpy()
+    steps_s = np.diff(times_s)
+    gaps_s = steps_s[steps_s > 1.5 * period_s] - period_s
+    gaps = f"{counted(len(gaps_s), 'gap')} of {duration(gaps_s.sum())} in all" if len(gaps_s) else "no gaps"
+    lines = [
+        f"{counted(len(table), 'row')}, one every {duration(period_s)}, "
+        f"from {moment(times_s[0])} to {moment(times_s[-1])} UTC, with {gaps}."
+    ]
+    width, mains_w = min(_WIDEST_NAME, max(map(len, origins))), table["mains"].to_numpy()
+    for name, origin in origins.items():
+        watts = table[name].to_numpy()
+        kwh = np.nansum(watts, dtype=np.float64) * period_s / _JOULES_PER_KWH
+        line = f"  {name:{width}} {kwh:10,.3f} kWh  from {origin}"
+        if unknown := np.count_nonzero(np.isnan(watts)):
+            line += f"; not known in {counted(unknown, 'row')}"
+        if (watts > 1.2 * mains_w + 50).mean() > 0.05:
+            line += "; often above the mains, so check its unit and clock"
+        lines.append(line)
+    return lines
