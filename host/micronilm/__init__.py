@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from micronilm.evaluation import evaluate as evaluate
     from micronilm.inspection import inspect as inspect
     from micronilm.model_file import ModelFile as ModelFile
+    from micronilm.recordings.conversion import convert as convert
+    from micronilm.recordings.options import ConvertOptions as ConvertOptions
     from micronilm.reporting.api import report as report
     from micronilm.reporting.api import summarize as summarize
     from micronilm.simulated_home import simulate_home as simulate_home
@@ -17,10 +19,12 @@ if TYPE_CHECKING:
     from micronilm.units import TableOptions as TableOptions
 
 _MODULES = {
+    "ConvertOptions": "recordings.options",
     "MicronilmError": "errors",
     "ModelFile": "model_file",
     "TableOptions": "units",
     "compile": "compiler.build",
+    "convert": "recordings.conversion",
     "evaluate": "evaluation",
     "inspect": "inspection",
     "read_table": "table",

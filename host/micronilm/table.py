@@ -2,9 +2,13 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator
+import logging
+import shlex
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,10 +18,17 @@ from numpy.typing import NDArray
 
 from micronilm.errors import MicronilmError
 from micronilm.files import replacing
-from micronilm.units import Quantity, TableOptions, Unit
+from micronilm.recordings.names import as_cell, from_cell
+from micronilm.recordings.options import LATEST_S, MOST_COLUMNS, ConvertOptions, NeedsFlag
+from micronilm.recordings.plausible import too_small_for_watts
+from micronilm.units import ENERGY, Quantity, TableOptions, Unit, scale_of
 from nilmcore.limits import MOST_WATTS, NOT_APPLIANCES
 
+_log = logging.getLogger(__name__)
+
+_HEADER_BYTES = 64 << 10
 _BLOCK_BYTES = 4 << 20
+_ROWS_IN_A_PIECE = 1 << 18
 _PERIODS_IN_A_GAP = 3  # loggers jitter and drop single readings; a longer silence is a gap
 _DEFAULTS = TableOptions()
 
@@ -48,47 +59,138 @@ def checked(table: pd.DataFrame, options: TableOptions = _DEFAULTS) -> pd.DataFr
     for needed in ("time", "mains"):
         if needed not in table.columns:
             raise MicronilmError(f"the table has no `{needed}` column; it needs time,mains,<appliances>")
-    stated = table["quantity"].iloc[0] if "quantity" in table.columns and len(table) else table.attrs.get("quantity")
+    if table.columns.has_duplicates:
+        raise MicronilmError(f"the table has two columns called {table.columns[table.columns.duplicated()][0]!r}")
+    quantity = _quantity_in(table, options)
     table = table.drop(columns="quantity", errors="ignore").dropna(subset=["time", "mains"])
-    times_s = table["time"].to_numpy(np.int64)
+    times_s = _seconds_of(table["time"])
     if (np.diff(times_s) <= 0).any():
         raise MicronilmError("the table's times do not rise from row to row; `micronilm convert` puts them in order")
-    watts = table.drop(columns="time") * _watts_per_unit(options, times_s)
-    if len(watts) and not 0 <= watts["mains"].min() <= watts["mains"].max() <= MOST_WATTS:
-        raise MicronilmError(f"the mains leaves the range 0 to {MOST_WATTS} W; check --unit")
-    watts["mains"] = watts["mains"].round().astype(np.int32)
-    watts.insert(0, "time", times_s)
-    implied = Quantity.APPARENT if options.unit == Unit.A else Quantity.REAL
-    watts.attrs = {**table.attrs, "quantity": Quantity(options.quantity or stated or implied)}
-    if options.unit:
-        watts.attrs |= {"read_as": (Unit(options.unit), options.volts)}  # a model keeps this for `run`
-    return watts
+    scale = _watts_per_unit(options, times_s)
+    watts = {name: _watts_of(table[name], scale) for name in table.columns if name != "time"}
+    if len(table) and not 0 <= watts["mains"].min() <= watts["mains"].max() <= MOST_WATTS:
+        raise MicronilmError(f"the mains leaves the range 0 to {MOST_WATTS:,} W; check its unit")
+    for name in appliance_names(table):
+        watts[name][watts[name] > MOST_WATTS] = np.nan
+        watts[name][watts[name] < 0] = 0
+    columns = {"time": times_s, **watts, "mains": np.rint(watts["mains"]).astype(np.int32)}
+    standard = pd.DataFrame(columns, index=table.index, copy=False)
+    standard.attrs = {**table.attrs, "quantity": quantity, **_read_as(options)}
+    return standard
+
+
+def _quantity_in(table: pd.DataFrame, options: TableOptions) -> Quantity:
+    stated = table["quantity"].iloc[0] if "quantity" in table.columns and len(table) else table.attrs.get("quantity")
+    quantity = options.quantity or stated or (Quantity.APPARENT if options.unit == Unit.A else Quantity.REAL)
+    if quantity not in list(Quantity):
+        raise MicronilmError(f"the table's quantity is {quantity!r}; it must be {' or '.join(Quantity)}")
+    return Quantity(quantity)
+
+
+def _read_as(options: TableOptions) -> dict[Hashable, tuple[Unit, float]]:
+    """A model keeps this for `run`."""
+    return {"read_as": (Unit(options.unit), options.volts)} if options.unit else {}
+
+
+def _seconds_of(times: "pd.Series[Any]") -> NDArray[np.int64]:
+    if pd.api.types.is_datetime64_any_dtype(times):
+        return np.asarray(pd.to_datetime(times, utc=True).dt.as_unit("s").astype(np.int64))
+    if not pd.api.types.is_numeric_dtype(times) or (times.abs() > LATEST_S).any():
+        raise MicronilmError("the table's times are not unix seconds; `micronilm convert` reads other spellings")
+    return times.to_numpy(np.int64)
+
+
+def _watts_of(column: "pd.Series[Any]", scale: float) -> NDArray[np.float64]:
+    """In tenths of a watt, as `convert` gives them, so that both ways to read a table agree."""
+    try:
+        return (column.to_numpy(np.float64, na_value=np.nan) * scale).round(1)
+    except (TypeError, ValueError) as error:
+        raise MicronilmError(f"the column {column.name!r} holds other things than numbers; remove them") from error
 
 
 def _watts_per_unit(options: TableOptions, times_s: NDArray[np.int64]) -> float:
-    if options.unit in (Unit.WH, Unit.KWH):
-        return (1000 if options.unit == Unit.KWH else 1) * 3600 / period_of(times_s)
-    return {Unit.KW: 1000, Unit.A: options.volts}.get(options.unit or Unit.W, 1)
+    per_interval = 3600 / period_of(times_s) if options.unit in ENERGY else 1
+    return scale_of(options.unit or Unit.W, options.volts) * per_interval
 
 
 def stream_table(path: Path, options: TableOptions = _DEFAULTS) -> Iterator[pd.DataFrame]:
-    """The table in pieces of a few megabytes, each in the form that `checked` gives."""
+    """The table in pieces of a few megabytes, each in the form that `checked` gives.
+
+    A clean table takes no more memory than a piece. Anything else is converted first, as a whole.
+    """
+    try:
+        # Pieces cannot be taken back, so the last row must be known to be clean before the first is given.
+        unknown = sum(piece["mains"].isna().sum() for piece in _clean_pieces(path, options))
+    except _NotClean:
+        table = _converted(path, options)
+        for first in range(0, len(table), _ROWS_IN_A_PIECE):
+            yield checked(table[first : first + _ROWS_IN_A_PIECE])
+        return
+    if unknown:
+        _log.info("%s: the mains is not known in %s of the rows; they count as gaps.", path.name, f"{unknown:,}")
+    yield from (checked(piece, options) for piece in _clean_pieces(path, options))
+
+
+def read_table(path: str | PathLike[str], options: TableOptions = _DEFAULTS) -> pd.DataFrame:
+    """A table or an export, whole, in the form that `checked` gives."""
+    return pd.concat(stream_table(Path(path), options), ignore_index=True)
+
+
+class _NotClean(Exception):
+    """The file is not a table as we write it."""
+
+
+def _clean_pieces(path: Path, options: TableOptions) -> Iterator[pd.DataFrame]:
+    last_s, has_readings = -np.inf, False
+    for piece in _parsed_pieces(path) if path.is_file() and options.unit not in ENERGY else ():
+        times_s, mains = piece["time"].to_numpy(), piece["mains"].dropna().to_numpy()
+        mains_w = mains * scale_of(options.unit or Unit.W, options.volts)
+        in_order = (np.diff(times_s, prepend=last_s) > 0).all()
+        in_seconds = (np.abs(times_s) < LATEST_S).all() and (np.floor(times_s) == times_s).all()
+        in_watts = ((mains_w >= 0) & (mains_w <= MOST_WATTS)).all() and (options.unit or not too_small_for_watts(mains))
+        if not (in_order and in_seconds and in_watts):
+            raise _NotClean
+        last_s, has_readings = times_s[-1], has_readings or len(mains) > 0
+        yield piece
+    if not has_readings:
+        raise _NotClean
+
+
+def _parsed_pieces(path: Path) -> Iterator[pd.DataFrame]:
     reading = arrow_csv.ReadOptions(block_size=_BLOCK_BYTES)
     try:
-        with arrow_csv.open_csv(path, reading) as probe:
-            numbers = {name: pa.float64() for name in probe.schema.names if name != "quantity"}
-        with arrow_csv.open_csv(path, reading, convert_options=arrow_csv.ConvertOptions(column_types=numbers)) as rows:
-            for batch in rows:
-                yield checked(batch.to_pandas(), options)
-    except pa.ArrowInvalid as error:
-        raise MicronilmError(f"{path} is not a table: {error}") from error
+        with arrow_csv.open_csv(path, arrow_csv.ReadOptions(block_size=_HEADER_BYTES)) as probe:
+            cells = probe.schema.names
+        tidy = len(set(cells)) == len(cells) <= MOST_COLUMNS and all(cell and cell == cell.strip() for cell in cells)
+        if not (tidy and {"time", "mains"} <= set(cells)):
+            raise _NotClean
+        numbers = arrow_csv.ConvertOptions(column_types={cell: pa.float64() for cell in cells if cell != "quantity"})
+        with arrow_csv.open_csv(path, reading, convert_options=numbers) as batches:
+            for batch in filter(len, batches):
+                yield batch.rename_columns([from_cell(cell) for cell in cells]).to_pandas(split_blocks=True)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise _NotClean from error  # `convert` reads it, or says what is wrong
 
 
-def read_table(path: Path, options: TableOptions = _DEFAULTS) -> pd.DataFrame:
-    pieces = list(stream_table(path, options))
-    if not pieces:
-        raise MicronilmError(f"{path} has no readings")
-    return pd.concat(pieces, ignore_index=True)
+def _converted(path: Path, options: TableOptions) -> pd.DataFrame:
+    from micronilm.recordings.conversion import convert  # which a clean table does not wait for
+
+    try:
+        table = convert(path, ConvertOptions(**vars(options)))
+    except NeedsFlag as error:
+        command = f"micronilm convert {shlex.quote(str(path))} -o table.csv"
+        raise NeedsFlag(f"{error}. Give that to `{command}`, then use table.csv") from error
+    table.attrs = {**table.attrs, **_read_as(options)}
+    return table
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """A whole table, with a `quantity` column unless it holds real power."""
+    quantity = quantity_of(table)
+    with writing_table(path) as append:
+        for first in range(0, len(table), _ROWS_IN_A_PIECE):
+            rows = table[first : first + _ROWS_IN_A_PIECE]
+            append(rows if quantity == Quantity.REAL else rows.assign(quantity=quantity.value))
 
 
 @contextmanager
@@ -101,7 +203,7 @@ def writing_table(path: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
             nonlocal started
             if not started:
                 header = io.StringIO()
-                csv.writer(header, lineterminator="\n").writerow(rows.columns)
+                csv.writer(header, lineterminator="\n").writerow(map(as_cell, rows.columns))
                 stream.write(header.getvalue().encode())
                 started = True
             plain = arrow_csv.WriteOptions(include_header=False, quoting_style="none")

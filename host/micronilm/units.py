@@ -17,6 +17,14 @@ class Unit(StrEnum):
     KWH = "kWh"
 
 
+ENERGY = (Unit.WH, Unit.KWH)
+
+
+def scale_of(unit: Unit, volts: float) -> float:
+    """Watts in one of this unit, or watt-hours if it is energy."""
+    return {Unit.KW: 1000, Unit.KWH: 1000, Unit.A: volts}.get(unit, 1)
+
+
 @dataclass(frozen=True)
 class TableOptions:
     """How to read a table. None means whatever the file says, and otherwise real power in watts."""

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from micronilm.cli import board, live, models, report, scoring, simulate
+from micronilm.cli import board, convert, live, models, report, scoring, simulate
 from micronilm.errors import MicronilmError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(scoring.demo)
+app.command()(convert.convert)
 app.command()(models.compile)
 app.command()(models.run)
 app.command()(scoring.evaluate)

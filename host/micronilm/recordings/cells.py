@@ -71,7 +71,11 @@ class Column:
 
 
 def read_cells(
-    outline: Outline, time_columns: list[list[int]], usual_dates: DateOrder | None, options: ConvertOptions, notes: Notes
+    outline: Outline,
+    time_columns: list[list[int]],
+    usual_dates: DateOrder | None,
+    options: ConvertOptions,
+    notes: Notes,
 ) -> tuple[list[Times], list[Column]]:
     """Times from each list of columns, which is a stamp or a date and a clock reading; and all other named columns."""
     where = str(outline.path)

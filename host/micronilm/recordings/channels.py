@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from micronilm.errors import MicronilmError
 from micronilm.recordings.cells import Column, read_cells
 from micronilm.recordings.layouts import Layout, Role, Rule, fits, layout_of, time_columns
-from micronilm.recordings.names import unit_in, words
+from micronilm.recordings.names import table_names, unit_in, without_unit, words
 from micronilm.recordings.notes import Notes, counted, listed, moment
 from micronilm.recordings.numbers import Floats, Kind
 from micronilm.recordings.options import MOST_COLUMNS, ConvertOptions, NeedsFlag
@@ -27,6 +27,7 @@ Rows = NDArray[np.intp] | slice
 _SERIES_NAMES = r"entity( id)?|sensor|series|metric|register|channel|device|circuit|appliance|name|field"
 _UNITS_IN_CELLS = {Kind.WATTS: Unit.W, Kind.WATT_HOURS: Unit.WH}
 _APPARENT = r".*\b(apparent|k?va)\b.*"
+_SAYS_NOTHING = r"(power|energy|value|state|column \d+)?"
 _DAY_S = 86_400
 
 
@@ -61,6 +62,15 @@ def channels_in(path: Path, options: ConvertOptions, notes: Notes) -> list[Chann
     layout = layout_of(outline)
     if len(layout.names) == len(outline.names):
         outline = replace(outline, names=layout.names)
+    if layout.is_table:
+        names, units = zip(*table_names(outline.names), strict=True)
+        outline = replace(outline, names=list(names))
+        stated = [
+            replace(layout.rule_for(name), match=words(name), unit=unit)
+            for name, unit in zip(names, units, strict=True)
+            if unit
+        ]
+        layout = replace(layout, columns=stated + layout.columns)
     sheet = _Sheet(outline, layout, options, notes)
     channels = list(sheet.on_periods() if layout.end else sheet.series())
     if not channels:
@@ -89,7 +99,7 @@ class _Sheet:
         columns = [column for column in self._columns if self._is_wanted(column)]
         if not self._layout.labels:
             left_out = [column.name for column in self._columns if column not in columns]
-            left_out = [name for name in left_out if words(name) != 'quantity']
+            left_out = [name for name in left_out if words(name) != "quantity"]
             if left_out and not self._key():
                 self._notes.add(f"{self._path.name}: no numbers in {listed(left_out)}.")
         groups = [(label, *self._in_order(rows, columns)) for label, rows in self._groups()]
@@ -102,7 +112,11 @@ class _Sheet:
                     continue
                 name = f"{label} {column.name}" if label and len(columns) > 1 else label or column.name
                 rule = self._layout.rule_for(name)
-                rule = replace(rule, unit=rule.unit or self._unit_beside(rows) or unit_in(column.name))
+                if not self._layout.is_table:  # where `heater 2 kW` is only a name
+                    unit = rule.unit or self._unit_beside(rows) or unit_in(name)
+                    rule = replace(
+                        rule, unit=unit, named_by_file=rule.named_by_file or fits(_SAYS_NOTHING, without_unit(name))
+                    )
                 rule = replace(rule, apparent=rule.apparent or says_apparent or fits(_APPARENT, name))
                 read = partial(_readings, timeline, column, rows, f"{self._path.name}: {name!r}", self._notes)
                 yield Channel(name, self._path, self._layout, rule, read)
@@ -175,8 +189,8 @@ class _Sheet:
         utc_s = np.where(local, to_utc(wall_s, self._zone), wall_s)
         if (skipped := np.isnan(utc_s) & ~np.isnan(wall_s)).any():
             self._notes.add(
-                f"{self._path.name}: dropped {counted(skipped.sum(), 'row')} from {moment(wall_s[skipped][0])}, an hour "
-                f"that {self._zone} skips. If this clock ignores summer time, give its offset: --timezone UTC+01:00."
+                f"{self._path.name}: dropped {counted(skipped.sum(), 'row')} from {moment(wall_s[skipped][0])}, "
+                f"an hour that {self._zone} skips. If this clock ignores summer time, give an offset like UTC+01:00."
             )
         return utc_s
 
@@ -222,4 +236,4 @@ def _readings(timeline: Timeline, column: Column, rows: Rows, where: str, notes:
     if counts[Kind.MISSING]:
         notes.add(f"{where} is not known in {counted(counts[Kind.MISSING], 'row')}.")
     unit = next((unit for kind, unit in _UNITS_IN_CELLS.items() if counts[kind]), None)
-    return Readings(timeline, column.values()[rows], unit, counts[Kind.SWITCH] > counts[Kind.NUMBER])
+    return Readings(timeline, column.values()[rows], unit, bool(counts[Kind.SWITCH] > counts[Kind.NUMBER]))

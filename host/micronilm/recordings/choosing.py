@@ -16,8 +16,9 @@ from nilmcore.limits import NOT_APPLIANCES
 
 Sum = list[list[Channel]]  # terms that add up; each term is one series, perhaps spread over several files
 
-_LEG = r"\b(?:(?:phase|leg|tariff|[lt])? ?\d+|(?:phase )?[abc]|day|night|(?:off )?peak|low|normal|high)\b|(?<=[a-z])\d\b"
-_SAYS_NOTHING = r"(power|energy|value|state|column \d+)?"
+_LEG = (
+    r"\b(?:(?:phase|leg|tariff|[lt])? ?\d+|(?:phase )?[abc]|day|night|(?:off )?peak|low|normal|high)\b|(?<=[a-z])\d\b"
+)
 _LESSER_MEASURES = (r"(binary sensor|switch|input boolean|light) .*", r".* (energy|k?wh)", r".* (current|amps?)")
 
 
@@ -123,7 +124,7 @@ def _export_beside(mains: list[Channel], channels: list[Channel]) -> list[Channe
 
 
 def _short_name(channel: Channel) -> str:
-    if channel.rule.named_by_file or fits(_SAYS_NOTHING, without_unit(channel.name)) and not channel.layout.is_table:
+    if channel.rule.named_by_file:
         number = channel.name.removeprefix("column") if re.fullmatch(r"column (?!2$)\d+", channel.name) else ""
         return tidy(channel.file_stem + number) or "appliance"
     short = re.fullmatch(channel.layout.short_name, channel.name, re.IGNORECASE | re.DOTALL)
@@ -142,7 +143,11 @@ def _by_name(channels: list[Channel]) -> dict[str, Sum]:
         for term in _terms(group):
             numbered = (f"{name}_{number}" for number in range(2, len(channels) + 3))
             reserved = name in NOT_APPLIANCES and not term[0].layout.is_table
-            free = name if name not in appliances and not reserved else next(n for n in numbered if n not in groups and n not in appliances)
+            free = (
+                name
+                if name not in appliances and not reserved
+                else next(n for n in numbered if n not in groups and n not in appliances)
+            )
             appliances[free] = [term]
     return appliances
 

@@ -44,7 +44,9 @@ def convert(paths: AnyPath | Sequence[AnyPath], options: ConvertOptions = _DEFAU
     """`time,mains,<appliances>` in unix seconds and watts, from files or folders. What was read goes to the log."""
     notes = Notes()
     _check(options)
-    conversion = _Conversion([Path(each) for each in ([paths] if isinstance(paths, str | PathLike) else paths)], options, notes)
+    conversion = _Conversion(
+        [Path(each) for each in ([paths] if isinstance(paths, str | PathLike) else paths)], options, notes
+    )
     table = conversion.table()
     for line in notes.lines() + summary_of(table, conversion.grid.period_s, conversion.origins):
         _log.info("%s", line)
@@ -139,7 +141,11 @@ class _Conversion:
         if choice.generation:
             net_w = with_generation(net_w, self._total(choice.generation), self._notes)
             self._notes.add(f"Added the generation {origin_of(choice.generation, self._meter.measures)} to the mains.")
-        if not options.import_only and sends_power_out(net_w) and not (choice.generation and np.nanmean(net_w < 0) < 0.05):
+        if (
+            not options.import_only
+            and sends_power_out(net_w)
+            and not (choice.generation and np.nanmean(net_w < 0) < 0.05)
+        ):
             raise generation_needed(net_w, self.grid.times_s, self._generation_names)
         return within_limits(net_w, self.grid.times_s, self._notes)
 
@@ -164,7 +170,8 @@ class _Conversion:
             grid.offsets_s[source] = offset.seconds
             verdict = "agrees with the mains'" if offset.confirmed else "could not be checked against the mains'"
             if offset.seconds:
-                verdict = f"is {abs(offset.seconds):,} s {'behind' if offset.seconds > 0 else 'ahead of'} the mains' and was corrected"
+                way = "behind" if offset.seconds > 0 else "ahead of"
+                verdict = f"is {abs(offset.seconds):,} s {way} the mains' and was corrected"
             self._notes.add(f"{source.name}: its clock {verdict}; --offset sets the seconds to add.")
 
     def _as_load(self, channel: Channel) -> Spans:
@@ -186,7 +193,8 @@ class _Conversion:
                 self._mend(name, watts)
             columns[name] = _compact(watts)
         if switches:
-            rest_w = mains_w - sum((np.nan_to_num(watts) for watts in columns.values()), np.zeros(len(mains_w)))
+            rest_w = mains_w.astype(np.float64)
+            rest_w -= sum(map(np.nan_to_num, columns.values()))
             for name, share_on in switches.items():
                 columns[name] = _compact(watts_while_on(share_on.clip(max=1), rest_w, self.grid.period_s))
                 rest_w -= np.nan_to_num(columns[name])
@@ -196,7 +204,9 @@ class _Conversion:
         if sends_power_out(watts):
             self._notes.add(f"{name!r} falls to {np.nanmin(watts):,.0f} W, which counts as 0; is its clamp reversed?")
         if spikes := np.count_nonzero(watts > MOST_WATTS):
-            self._notes.add(f"{name!r} is above {MOST_WATTS:,} W in {counted(spikes, 'row')}, which count as not known.")
+            self._notes.add(
+                f"{name!r} is above {MOST_WATTS:,} W in {counted(spikes, 'row')}, which count as not known."
+            )
         watts[watts > MOST_WATTS] = np.nan
         watts[watts < 0] = 0
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
@@ -9,9 +10,9 @@ from importlib.resources import files
 from typing import Any
 
 from micronilm.recordings.names import words
+from micronilm.recordings.notes import listed
 from micronilm.recordings.options import ConvertOptions, DateOrder, NeedsFlag
 from micronilm.recordings.outline import TIME_NAME, Outline
-from micronilm.recordings.notes import listed
 from micronilm.units import Unit
 
 
@@ -77,7 +78,13 @@ def fits(pattern: str | None, name: str) -> bool:
 @cache
 def _catalogue() -> tuple[list[Layout], list[Rule]]:
     def typed(entry: dict[str, Any]) -> dict[str, Any]:
-        types = {"role": Role, "unit": Unit, "usual_unit": Unit, "dates": DateOrder, "columns": rules}
+        types: dict[str, Callable[[Any], object]] = {
+            "role": Role,
+            "unit": Unit,
+            "usual_unit": Unit,
+            "dates": DateOrder,
+            "columns": rules,
+        }
         return {key: types[key](value) if key in types else value for key, value in entry.items()}
 
     def rules(entries: list[dict[str, Any]]) -> list[Rule]:
@@ -125,7 +132,8 @@ def time_columns(outline: Outline, layout: Layout, options: ConvertOptions) -> l
     if stamps is None:
         raise NeedsFlag(
             f"{outline.path} has no column of dates or unix times among {listed(outline.names)}, whose first row is "
-            f"{outline.separator.join(outline.rows[0])[:80]!r}; write times as 2024-01-31 23:59, or name them with --time"
+            f"{outline.separator.join(outline.rows[0])[:80]!r}; "
+            "write times as 2024-01-31 23:59, or name their column with --time"
         )
     clocks = [number for number in numbers if outline.holds_clock_readings(number)]
     if clocks and outline.holds_dates(stamps) and not any(":" in row[stamps] for row in outline.rows):

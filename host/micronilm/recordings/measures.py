@@ -8,15 +8,11 @@ import numpy as np
 from micronilm.recordings.channels import Channel, Readings
 from micronilm.recordings.counters import rises_of
 from micronilm.recordings.layouts import fits
-from micronilm.recordings.names import unit_in
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import NeedsFlag
-from micronilm.units import Unit
+from micronilm.recordings.plausible import ONLY_WATTS_REACH, too_small_for_watts
+from micronilm.units import ENERGY, Unit
 
-ENERGY = (Unit.WH, Unit.KWH)
-
-_ONLY_WATTS_REACH = 250  # no home draws that many kW or amps
-_LEAST_MEAN_WATTS = 25  # of a whole house
 _MOST_MEAN_WATTS = 30_000
 _SURE_MEAN_WATTS = {True: 5000, False: 500}  # for the mains and for an appliance: a thousandth of it is no reading
 _NAMES_POWER = r".*\b(power|current consumption)\b.*"
@@ -33,16 +29,6 @@ class Measure:
     def __str__(self) -> str:
         kind = " counter" if self.counter else " per interval" if self.unit in ENERGY else ""
         return f"{self.unit}{kind}{', going by its name and values' if self.inferred else ''}"
-
-
-def stated_unit(channel: Channel, readings: Readings) -> Unit | None:
-    return readings.unit or channel.rule.unit or (None if channel.layout.is_table else unit_in(channel.name))
-
-
-def too_small_for_watts(mains: Floats) -> bool:
-    """Whether a mains that should be in watts looks like kW or amps."""
-    sizes = np.abs(mains[np.isfinite(mains)])
-    return bool(len(sizes) and sizes.mean() < _LEAST_MEAN_WATTS and sizes.max() < _ONLY_WATTS_REACH and (sizes % 1).any())
 
 
 @dataclass(frozen=True)
@@ -108,7 +94,7 @@ class Evidence:
                 raise self._unit_needed()
         quick = fits(_NAMES_POWER, name) or layout.on_change or self.readings.timeline.step_s <= 60
         beside_watts = self.precedent is not None and self.precedent.unit == Unit.W and not layout.on_change
-        if beside_watts or quick and peak > _ONLY_WATTS_REACH:
+        if beside_watts or quick and peak > ONLY_WATTS_REACH:
             return Measure(Unit.W, inferred=True)
         raise self._unit_needed()
 

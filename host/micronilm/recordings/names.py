@@ -4,9 +4,10 @@ import re
 import unicodedata
 
 from micronilm.units import Unit
-from nilmcore.limits import MOST_NAME_BYTES
+from nilmcore.limits import MOST_NAME_BYTES, NOT_APPLIANCES
 
 _FORMULA = re.compile(r"'*[-=+@\t\r]")  # a spreadsheet runs a cell that starts so
+_UNIT_AT_END = r"(?i)\s*[(\[]k?wh?[)\]]$|[ _]k?wh?$"
 _UNIT_WORDS = {
     Unit.KWH: r"k ?whs?|kilowatt ?hours?",
     Unit.WH: r"whs?|watt ?hours?",
@@ -36,6 +37,18 @@ def without_unit(name: str) -> str:
 def tidy(name: str) -> str:
     """A name for the table, with room left for a number that tells it from its twins."""
     return without_unit(name).replace(" ", "_").encode()[: MOST_NAME_BYTES - 4].decode(errors="ignore").strip("_")
+
+
+def table_names(header: list[str]) -> list[tuple[str, Unit | None]]:
+    """A table's names and units. How it spells `mains` shows whether it was re-cased or had units put on."""
+    mains = next(name for name in header if without_unit(name) == "mains")
+    reserved = {words(name): name for name in NOT_APPLIANCES}
+    named = []
+    for cell in header:
+        name = re.sub(_UNIT_AT_END, "", cell) if words(mains) != "mains" else cell
+        unit = unit_in(cell[len(name) :])
+        named.append((name if "mains" in mains else reserved.get(words(name), name.lower()), unit))
+    return named
 
 
 def as_cell(name: str) -> str:

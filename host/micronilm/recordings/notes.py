@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from typing import SupportsInt
 
 _MOST_LISTED = 12
 
@@ -23,8 +24,8 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(quoted[:_MOST_LISTED]) + rest
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+def counted(count: SupportsInt, noun: str) -> str:
+    return f"{int(count):,} {noun}{'' if int(count) == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

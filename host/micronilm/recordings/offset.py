@@ -20,7 +20,9 @@ class Offset:
     confirmed: bool
 
 
-def find_offset(times_s: Floats, mains_w: Floats, period_s: int, other_at: Callable[[Floats, int], Floats], from_s: float) -> Offset:
+def find_offset(
+    times_s: Floats, mains_w: Floats, period_s: int, other_at: Callable[[Floats, int], Floats], from_s: float
+) -> Offset:
     """`other_at` gives the other file's mean load over periods from any times; its readings start at `from_s`."""
     most_lag = _MOST_OFFSET_S // period_s
     near = slice(np.searchsorted(times_s, from_s - _MOST_OFFSET_S), None)

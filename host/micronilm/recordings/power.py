@@ -9,12 +9,12 @@ from micronilm.errors import MicronilmError
 from micronilm.recordings.channels import Channel, Readings
 from micronilm.recordings.choosing import flat, select
 from micronilm.recordings.counters import believable, from_hourly_statistics, rises_of
-from micronilm.recordings.measures import ENERGY, Evidence, Measure, stated_unit
+from micronilm.recordings.measures import Evidence, Measure
 from micronilm.recordings.notes import Notes, counted, duration, moment
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import ConvertOptions
 from micronilm.recordings.spans import Spans
-from micronilm.units import Unit
+from micronilm.units import ENERGY, Unit, scale_of
 from nilmcore.limits import MOST_WATTS
 
 _JOULES_PER_WH = 3600
@@ -55,8 +55,7 @@ class Wattmeter:
         measure = evidence.measure(self._unit_given(channel, readings, is_mains))
         del evidence  # it holds a copy of the values
         self.measures[key] = self._precedents[channel.path] = measure
-        scale = {Unit.KW: 1000, Unit.KWH: _WH_PER_KWH, Unit.A: self._options.volts}.get(measure.unit, 1)
-        readings.values *= scale
+        readings.values *= scale_of(measure.unit, self._options.volts)
         if measure.counter:
             return self._counted(channel, readings)
         spans = self._held(channel, readings, readings.values, is_mains, is_energy=measure.unit in ENERGY)
@@ -67,7 +66,7 @@ class Wattmeter:
     def _unit_given(self, channel: Channel, readings: Readings, is_mains: bool) -> Unit | None:
         if unit := self._units.get((channel.path, channel.name)):
             return unit
-        stated, for_all = stated_unit(channel, readings), self._options.unit and Unit(self._options.unit)
+        stated, for_all = readings.unit or channel.rule.unit, self._options.unit and Unit(self._options.unit)
         if is_mains and stated and for_all and stated != for_all:
             self._notes.add(f"{channel.name!r} says that it is in {stated}; --unit 'COLUMN={for_all}' overrules that.")
         return stated or for_all
@@ -90,10 +89,12 @@ class Wattmeter:
     def _cut_at_outages(self, channel: Channel, readings: Readings, ends_s: Floats, is_mains: bool) -> None:
         starts_s, hold_s = readings.timeline.times_s, self._options.hold_s
         loaded = np.abs(readings.values) >= _STALL_LOAD_W
-        rows = np.flatnonzero((ends_s - starts_s > (hold_s or _STALL_S[is_mains])) & (loaded | bool(hold_s and is_mains)))
+        rows = np.flatnonzero(
+            (ends_s - starts_s > (hold_s or _STALL_S[is_mains])) & (loaded | bool(hold_s and is_mains))
+        )
         usual_s = np.minimum(readings.timeline.local_steps_s(rows), ends_s[rows] - starts_s[rows])
         stalled = ends_s[rows] - starts_s[rows] > (0 if hold_s else _STALL_STEPS * usual_s)
-        rows, cut_s = rows[stalled], starts_s[rows[stalled]] + usual_s[stalled].clip(max=hold_s)
+        rows, cut_s = rows[stalled], starts_s[rows[stalled]] + usual_s[stalled].clip(max=hold_s or np.inf)
         if len(rows):
             self._notes.add(
                 f"{channel.name!r} fell silent for {duration((ends_s[rows] - cut_s).sum())} in all, first at "
@@ -121,11 +122,15 @@ class Wattmeter:
         if not good.all():
             times_s, wh = times_s[good], wh[good]
         if falls := np.count_nonzero(wh[1:] < wh[:-1]):
-            self._notes.add(f"{channel.name!r} is reset or steps back {counted(falls, 'time')}; no energy counts twice.")
+            self._notes.add(
+                f"{channel.name!r} is reset or steps back {counted(falls, 'time')}; no energy counts twice."
+            )
         rises_wh, steps_s = rises_of(wh, _WH_PER_KWH), np.diff(times_s)
         watts = rises_wh * _JOULES_PER_WH / steps_s
         jumps = (watts > MOST_WATTS) & (rises_wh > 1.5 * _WH_PER_KWH)
-        too_long = steps_s > self._options.hold_s if self._options.hold_s else across_outage & (steps_s > _BRIDGED_OUTAGE_S)
+        too_long = (
+            steps_s > self._options.hold_s if self._options.hold_s else across_outage & (steps_s > _BRIDGED_OUTAGE_S)
+        )
         if jumps.sum() > 5 + len(jumps) // 10:
             jumps[:] = False  # more likely a wrong unit, which the check on the whole mains will name
         for dropped, why in ((jumps, "in jumps that no house could draw"), (too_long, "in outages (see --hold)")):

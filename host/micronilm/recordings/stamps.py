@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from micronilm.recordings.numbers import Floats, decimal_mark, parse_numbers
-from micronilm.recordings.options import DateOrder, NeedsFlag
+from micronilm.recordings.options import LATEST_S, DateOrder, NeedsFlag
 from micronilm.recordings.outline import DATE
 
 _BEFORE_COLON = r"^(?P<date>.*?)[T\s,_]+(?P<hour>\d\d?)$"
@@ -22,7 +22,6 @@ _AFTER_COLON = (
 _IN_FIGURES = re.compile(r"(?:[^\W\d]+\.?,? )?(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d\d|\d{4})\.?")
 _SERIAL_DAYS = (30_000, 80_000)  # spreadsheets count days; these are the years 1982 to 2119
 _SERIAL_OF_1970 = 25_569
-_LATEST_S = 1e10  # in the year 2286; anything later counts in a finer unit
 _DAY_S = 86_400
 
 
@@ -61,8 +60,8 @@ class NumberStamps:
             numbers = np.array((parsed - pd.Timestamp(0)).dt.total_seconds())
         else:
             local = False
-            numbers /= next((scale for scale in (1, 1e3, 1e6) if usual < _LATEST_S * scale), 1e9)
-        numbers[np.abs(numbers) > _LATEST_S] = np.nan
+            numbers /= next((scale for scale in (1, 1e3, 1e6) if usual < LATEST_S * scale), 1e9)
+        numbers[np.abs(numbers) > LATEST_S] = np.nan
         return Times(numbers, np.full(len(numbers), local))
 
 
@@ -88,7 +87,9 @@ class TextStamps:
         if half.isin(["a", "p"]).any():
             on_dial = hours % 12 + 12 * (half == "p").to_numpy()[after_rows]
             hours = np.where((half != "").to_numpy()[after_rows], on_dial, hours)
-        offset_s = (_figures(after["hours"]) * 60 + _figures(after["minutes"])) * np.where(after["sign"] == "-", -60, 60)
+        offset_s = (_figures(after["hours"]) * 60 + _figures(after["minutes"])) * np.where(
+            after["sign"] == "-", -60, 60
+        )
         in_hour_s = _figures(after["minute"]) * 60 + _figures(after["second"])
         in_hour_s[in_hour_s > 3600] = np.nan
         seconds = np.where(hours <= 24, hours, np.nan) * 3600 + (in_hour_s - offset_s)[after_rows]
@@ -163,4 +164,4 @@ def _seconds(date: str) -> float:
         seconds = pd.Timestamp(date).timestamp()
     except (ValueError, OverflowError):
         return np.nan
-    return seconds if abs(seconds) < _LATEST_S else np.nan
+    return seconds if abs(seconds) < LATEST_S else np.nan

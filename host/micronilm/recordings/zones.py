@@ -74,5 +74,5 @@ def repeated_autumn_hour(wall_s: Floats) -> float | None:
     if not 0 < len(back) <= 3600:
         return None
     again = pd.to_datetime(wall_s[back + 1], unit="s")
-    at_a_change = again.month.isin([4, 10, 11]) & (again.dayofweek == 6) & again.hour.isin([1, 2, 3])
+    at_a_change = again.month.isin([4, 10, 11]) & (again.day_of_week == 6) & again.hour.isin([1, 2, 3])
     return float(wall_s[back[0] + 1]) if at_a_change.all() else None
