@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from micronilm.compiler.build import compile as compile
     from micronilm.decoding import run as run
+    from micronilm.discovery.api import discover as discover
     from micronilm.errors import MicronilmError as MicronilmError
     from micronilm.evaluation import evaluate as evaluate
     from micronilm.inspection import inspect as inspect
@@ -25,6 +26,7 @@ _MODULES = {
     "TableOptions": "units",
     "compile": "compiler.build",
     "convert": "recordings.conversion",
+    "discover": "discovery.api",
     "evaluate": "evaluation",
     "inspect": "inspection",
     "read_table": "table",

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from micronilm.cli import board, convert, live, models, report, scoring, simulate
+from micronilm.cli import board, convert, discover, live, models, report, scoring, simulate
 from micronilm.errors import MicronilmError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.command()(scoring.demo)
 app.command()(convert.convert)
 app.command()(models.compile)
 app.command()(models.run)
+app.command()(discover.discover)
 app.command()(scoring.evaluate)
 app.command()(models.inspect)
 app.command()(board.flash)

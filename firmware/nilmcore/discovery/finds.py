@@ -1,0 +1,136 @@
+"""Listing, naming, merging and forgetting finds, on the board and in a saved file. None of it moves past energy."""
+
+from collections import namedtuple
+
+from nilmcore.discovery import pulses, signatures
+from nilmcore.discovery.learner import MOST_FINDS, Learner
+from nilmcore.discovery.names import name_fault, store_name, stored_name
+from nilmcore.discovery.observer import measure
+from nilmcore.discovery.portrait import Portrait
+from nilmcore.discovery.scales import TICKS, since
+from nilmcore.discovery.slots import CLOCK, revise, show, vacate
+
+# `label` is the name, or until there is one the suggestion and the identity: "fridge_3". No two finds share it.
+Find = namedtuple("Find", ("identity", "slot", "name", "suggestion", "confidence", "label", "description"))
+
+_LISTENING_REACH = 3  # standard deviations of power
+_EARLY_S = 5  # an edge is timed no better than this
+
+
+class FindError(ValueError):
+    """A request that cannot be met. The message says why, and what to do."""
+
+
+def listed(learner: Learner) -> "list[Find]":
+    """Every find, the oldest first."""
+    names = [stored_name(learner.memory, slot) for slot in range(MOST_FINDS)]
+    found = []
+    for identity, slot in sorted((identity, slot) for slot, identity in enumerate(learner.identities) if identity):
+        portrait = Portrait(learner.memory, slot)
+        suggestion, confidence = portrait.suggestion(learner.rules, learner.labels)
+        label = f"{suggestion}_{identity}"
+        if label in names:
+            label = f"find_{identity}"
+        found.append(
+            Find(identity, slot, names[slot], suggestion, confidence, names[slot] or label, portrait.description())
+        )
+    return found
+
+
+def lookup(learner: Learner, text: str) -> int:
+    """The identity of the find with this name, label or number. A label still works when its suggestion has changed."""
+    found = listed(learner)
+    for find in found:
+        if text == find.label:
+            return int(find.identity)
+    stem, _, number = text.rpartition("_")
+    for find in found:
+        if number == str(find.identity) and (stem in ("", "find", "unknown") or stem.encode() in bytes(learner.labels)):
+            return int(find.identity)
+    raise FindError("there is no find `" + text + "`; give the number or the name of one that is listed")
+
+
+def name(learner: Learner, identity: int, text: str) -> int:
+    """Name a find, or with "" take its name off. Returns its identity, or that of the namesake that it joined."""
+    memory = learner.memory
+    slot = _slot_of(learner, identity)
+    text = _checked(text)
+    for namesake in range(MOST_FINDS):
+        if text and namesake != slot and stored_name(memory, namesake) == text:
+            vacate(memory, slot, namesake)
+            slot = namesake
+            if memory.hidden[slot]:  # the owner's word ends its probation
+                memory.identities[slot], memory.hidden[slot] = memory.hidden[slot], 0
+    store_name(memory, slot, text)
+    revise(memory)
+    return int(learner.identities[slot])
+
+
+def forget(learner: Learner, identity: int) -> None:
+    """Unlearn a find. If the appliance is still in use, it will be found again under a new identity."""
+    memory = learner.memory
+    slot = _slot_of(learner, identity)
+    for signature in range(0, signatures.END, signatures.FIELDS):
+        if memory.signatures[signature + signatures.SLOT] == slot + 1:
+            signatures.clear(memory.signatures, signature)
+    vacate(memory, slot, -1)
+    revise(memory)
+
+
+def listen(learner: Learner, text: str) -> None:
+    """Give this name to the next appliance that is switched on and then off. `heard` says when that has happened."""
+    text = _checked(text)
+    if not text:
+        raise FindError("give the name of the appliance that you will switch")
+    learner.listening = (text, learner.memory.head[CLOCK] - _EARLY_S // learner.period_s * TICKS)
+
+
+def stop_listening(learner: Learner) -> None:
+    learner.listening = None
+
+
+def heard(learner: Learner) -> int:
+    """The identity of the find that listening has now named, or 0 while it waits."""
+    if not learner.listening:
+        return 0
+    text, began = learner.listening
+    table = learner.observer.recent.pulses
+    now = learner.memory.head[CLOCK]
+    for pulse in range(pulses.RISES_END, pulses.PULSES_END, pulses.FIELDS):
+        is_new = since(table[pulse + pulses.START], now) <= since(began, now)
+        if table[pulse + pulses.WATTS] and table[pulse + pulses.CLEAN] and is_new:
+            learner.listening = None
+            return name(learner, _find_for(learner, pulse), text)
+    return 0
+
+
+def _find_for(learner: Learner, pulse: int) -> int:
+    """A trial run is as long as its owner's patience, so only its power tells which signature is meant."""
+    memory = learner.memory
+    features = learner.observer.features
+    measure(features, learner.observer.recent.pulses[pulse : pulse + pulses.FIELDS], learner.period_s)
+    signature = -1
+    for needs in (signatures.SHOWN, signatures.EVIDENCE):
+        if signature < 0:
+            signature = signatures.likeliest(memory.signatures, features, 1, _LISTENING_REACH, needs)
+    if signature < 0:
+        signature = signatures.learn(memory.signatures, features, 0, 0, -1)
+    slot = show(memory, signature, signatures.MOST_TALLY + 1) if signature >= 0 else -1
+    if slot < 0:
+        raise FindError(f"all {MOST_FINDS} finds have names; forget one first")
+    return int(learner.identities[slot])
+
+
+def _slot_of(learner: Learner, identity: int) -> int:
+    for slot in range(MOST_FINDS):
+        if identity and learner.identities[slot] == identity:
+            return slot
+    raise FindError(f"there is no find {identity}; give the number of one that is listed")
+
+
+def _checked(text: str) -> str:
+    text = text.strip()
+    fault = name_fault(text)
+    if fault:
+        raise FindError(fault)
+    return text

@@ -1,0 +1,203 @@
+"""One reading's way from the mains to a signature. The board and the host both learn through `observe`."""
+
+import sys
+from collections import namedtuple
+
+from nilmcore.discovery.background import BACKGROUND_FIELDS, BASE, UNREST, pass_hour, pass_minute, track_base
+from nilmcore.discovery.pulses import (
+    CLEAN,
+    ENERGY,
+    FIELDS,
+    GUESS,
+    LONGEST_S,
+    PULSES_END,
+    REST_S,
+    START,
+    STOP,
+    WATTS,
+    close_rises,
+    drop_old_rises,
+    is_heating,
+    next_settled,
+    open_rise,
+    seconds_between,
+)
+from nilmcore.discovery.pulses import UNREST as AFTERMATH
+from nilmcore.discovery.scales import CLOCK_MASK, OCTAVE, TICKS, log2
+from nilmcore.discovery.signatures import (
+    BOOKING_REACH,
+    DURATION,
+    ENERGY_SHIFT,
+    FEATURES,
+    SHOWN,
+    SLOT,
+    USUAL_UNREST,
+    learn,
+    likeliest,
+    power_feature,
+    set_features,
+)
+from nilmcore.discovery.slots import (
+    CLOCK,
+    MAINS_ENERGY,
+    MOST_MAINS_ENERGY,
+    PERIOD_S,
+    Memory,
+    count_an_hour,
+    show_if_established,
+)
+from nilmcore.discovery.steps import STEP_BEATS, STEP_FIELDS, STEP_LEVEL, STEP_TIME, find_step
+from nilmcore.edges import new_detector, new_median, running_median
+from nilmcore.tables import zeros
+
+if sys.implementation.name != "micropython":
+    from nilmcore._host import const, micropython, ptr32
+
+_MEDIAN_S = const(30)  # outlasts a motor's inrush and a washing machine's tumbling
+_BEAT_S = const(10)
+_SETTLE_S = const(60)
+_CLEAR_OF_NOISE = 3 * OCTAVE
+_SUDDEN_BEATS = const(3)
+_BAND = const(2048)  # of the power feature: about a tenth
+_BANDS = const(128)
+
+# Readings to a median and to a beat, and beats to settle, to a minute and to an hour.
+Pace = namedtuple("Pace", ("period_s", "median", "stride", "settle", "minute", "hour"))
+# What is known of the last hours; it is never saved.
+Recent = namedtuple("Recent", ("median", "detector", "sums", "background", "steps", "pulses", "falls"))
+# `settled` and `features` describe the pulse that was last settled.
+Observer = namedtuple("Observer", ("pace", "memory", "recent", "settled", "features"))
+
+_READINGS = const(0)
+_SMOOTH_SUM = const(1)
+_MAINS_SUM = const(2)
+_SUMS = const(3)
+
+
+def new_observer(memory: Memory) -> Observer:
+    period_s = memory.head[PERIOD_S]
+    stride = max(1, _BEAT_S // period_s)
+    beat_s = stride * period_s
+    pace = Pace(
+        period_s, _MEDIAN_S // period_s | 1, stride, max(2, _SETTLE_S // beat_s), max(1, 60 // beat_s), 3600 // beat_s
+    )
+    sizes = (_SUMS, BACKGROUND_FIELDS, STEP_FIELDS, PULSES_END, _BANDS)
+    recent = Recent(new_median(pace.median), new_detector(), *(zeros("I", size) for size in sizes))
+    return Observer(pace, memory, recent, zeros("I", FIELDS), zeros("I", FEATURES))
+
+
+@micropython.bytecode
+def observe(observer: Observer, watts: int, minute_of_day: int) -> bool:
+    """Take a reading. True if a pulse was settled."""
+    pace = observer.pace
+    recent = observer.recent
+    head = observer.memory.head
+    sums = recent.sums
+    head[CLOCK] = (head[CLOCK] + TICKS) & CLOCK_MASK
+    smooth_w = running_median(recent.median, pace.median, watts)
+    track_base(recent.background, smooth_w)
+    sums[_SMOOTH_SUM] += smooth_w
+    sums[_MAINS_SUM] += watts * pace.period_s
+    sums[_READINGS] += 1
+    if sums[_READINGS] < pace.stride:
+        return False
+    _beat(observer, sums[_SMOOTH_SUM] // pace.stride)
+    head[MAINS_ENERGY] = min(head[MAINS_ENERGY] + (sums[_MAINS_SUM] >> ENERGY_SHIFT), MOST_MAINS_ENERGY)
+    sums[_MAINS_SUM] &= (1 << ENERGY_SHIFT) - 1
+    sums[_READINGS] = sums[_SMOOTH_SUM] = 0
+    return settle(observer, minute_of_day, False)
+
+
+@micropython.bytecode
+def _beat(observer: Observer, watts: int) -> None:
+    pace = observer.pace
+    recent = observer.recent
+    now = observer.memory.head[CLOCK]
+    began = now - (pace.stride + (pace.median >> 1)) * TICKS  # the median lags
+    step_w = find_step(recent.steps, recent.detector, watts, began, pace.stride, pace.settle)
+    if step_w > 0:
+        _rise(observer, step_w)
+    elif step_w < 0:
+        time = recent.steps[STEP_TIME]
+        close_rises(recent.pulses, -step_w, time, recent.steps[STEP_LEVEL] - recent.background[BASE], pace.period_s)
+        recent.falls[power_feature(-step_w) // _BAND] = time
+    beats = now // (pace.stride * TICKS)
+    if beats % pace.minute == 0:
+        pass_minute(recent.background, watts)
+        drop_old_rises(recent.pulses, now, pace.period_s)
+    if beats % pace.hour == 0:
+        pass_hour(recent.background, watts)
+        count_an_hour(observer.memory)
+
+
+@micropython.bytecode
+def _rise(observer: Observer, watts: int) -> None:
+    recent = observer.recent
+    period_s = observer.pace.period_s
+    time = recent.steps[STEP_TIME]
+    rest_s = LONGEST_S
+    own_band = power_feature(watts) // _BAND
+    for band in range(own_band - 1, own_band + 2):
+        if recent.falls[band]:
+            rest_s = min(rest_s, seconds_between(recent.falls[band], time, period_s))
+    sudden = recent.steps[STEP_BEATS] <= max(_SUDDEN_BEATS, observer.pace.settle)
+    rise = open_rise(recent.pulses, watts, time, period_s)
+    recent.pulses[rise + REST_S] = rest_s
+    recent.pulses[rise + CLEAN] = int(sudden and log2(watts) >= recent.background[UNREST] + _CLEAR_OF_NOISE)
+    set_features(observer.features, watts, rest_s, 0, 0)
+    recent.pulses[rise + GUESS] = slot_for(observer.memory, observer.features, DURATION) + 1
+
+
+@micropython.bytecode
+def settle(observer: Observer, minute_of_day: int, hurry: bool) -> bool:
+    """Learn from one pulse that has waited long enough, or in a `hurry` from any. False if there is none."""
+    memory = observer.memory
+    pulses = observer.recent.pulses
+    period_s = observer.pace.period_s
+    now = memory.head[CLOCK]
+    record = next_settled(pulses, now, observer.recent.background[UNREST], period_s, hurry)
+    if record < 0:
+        return False
+    pulse = observer.settled
+    for field in range(FIELDS):
+        pulse[field] = pulses[record + field]
+    pulses[record + WATTS] = 0
+    measure(observer.features, pulse, period_s)
+    if minute_of_day >= 0:
+        minute_of_day = (minute_of_day - seconds_between(pulse[START], now, period_s) // 60) % 1440
+    energy = pulse[ENERGY] * period_s >> ENERGY_SHIFT
+    signature = learn(memory.signatures, observer.features, energy, pulse[CLEAN], minute_of_day)
+    if signature >= 0:
+        show_if_established(memory, signature)
+    return True
+
+
+@micropython.bytecode
+def measure(features: "ptr32", pulse: "ptr32", period_s: int) -> None:
+    seconds = seconds_between(pulse[START], pulse[STOP], period_s)
+    unrest = pulse[AFTERMATH] if is_heating(pulse[WATTS], seconds) else USUAL_UNREST
+    set_features(features, pulse[WATTS], pulse[REST_S], seconds, unrest)
+
+
+@micropython.bytecode
+def slot_for(memory: Memory, features: "ptr32", known: int) -> int:
+    """The slot of the find that a pulse belongs to, judged by its first `known` features, or -1."""
+    signature = likeliest(memory.signatures, features, known, BOOKING_REACH, SHOWN)
+    return -1 if signature < 0 else int(memory.signatures[signature + SLOT]) - 1
+
+
+@micropython.bytecode
+def forget_recent(recent: Recent) -> None:
+    """After a gap. The background stays, since it changes slowly and takes a day to learn."""
+    _wipe(recent.median)
+    _wipe(recent.detector)
+    _wipe(recent.sums)
+    _wipe(recent.steps)
+    _wipe(recent.pulses)
+    _wipe(recent.falls)
+
+
+@micropython.bytecode
+def _wipe(table: "ptr32") -> None:
+    for position in range(len(table)):
+        table[position] = 0

@@ -1,0 +1,219 @@
+"""Pairs each fall with the rise that it ends, and keeps the pulse a while to see what follows it.
+
+One table holds both kinds of record: a rise is a pulse that has not stopped yet.
+"""
+
+import sys
+
+from nilmcore.discovery.scales import OCTAVE, TICKS, log2, since
+
+if sys.implementation.name != "micropython":
+    from nilmcore._host import const, micropython, ptr16, ptr32
+
+WATTS = const(0)  # 0 in a free record
+START = const(1)
+REST_S = const(2)  # to the nearest like pulse, before or after
+CLEAN = const(3)  # 1 if it stood clear of the noise, and its rise and fall agree
+GUESS = const(4)  # a rise's likeliest slot, plus one
+STOP = const(5)
+ENERGY = const(6)  # watt-readings
+UNREST = const(7)  # of the mains, soon after it
+FIELDS = const(8)
+
+RISES_END = const(12 * FIELDS)
+PULSES_END = const(RISES_END + 24 * FIELDS)
+
+MOST_WATT_S = const(400_000_000)  # 111 kWh in one pulse; the sum of two is still a small integer
+LONGEST_S = const(86_400)
+_NONE = const(-1)
+_NO_MATCH = const(1 << 20)
+
+_TOLERANCE_W = const(10)  # a rise and its fall differ by about this much, plus a fourteenth
+_MOST_MISFIT = const(56)  # in sixteenths of that
+_CLEAN_MISFIT = const(32)
+_PAIR_COST = 4 * OCTAVE  # two things seldom stop at once
+
+_HEATING_W = const(1000)
+_HEATING_S = const(240)
+_HEATING_WAIT_S = const(3600)  # a dishwasher heats again within the hour, and a washing machine does not
+_WAIT_S = const(300)
+_AFTERMATH_S = const(900)
+
+
+@micropython.bytecode
+def is_heating(watts: int, seconds: int) -> bool:
+    """Many appliances share such a stage, so only what follows it can tell them apart."""
+    return watts >= _HEATING_W and seconds >= _HEATING_S
+
+
+@micropython.bytecode
+def seconds_between(then: int, now: int, period_s: int) -> int:
+    return min(since(then, now), LONGEST_S * TICKS // period_s) * period_s // TICKS
+
+
+@micropython.bytecode
+def open_rise(pulses: "ptr32", watts: int, time: int, period_s: int) -> int:
+    """Returns its record. With none free, the rise that is smallest for its age makes way."""
+    for pulse in range(RISES_END, PULSES_END, FIELDS):
+        if pulses[pulse + WATTS] and abs(pulses[pulse + WATTS] - watts) <= _TOLERANCE_W + watts // 7:
+            rest_s = seconds_between(pulses[pulse + STOP], time, period_s)
+            pulses[pulse + REST_S] = min(pulses[pulse + REST_S], rest_s)
+    chosen = 0
+    least = _NO_MATCH
+    for rise in range(0, RISES_END, FIELDS):
+        worth = -_NO_MATCH
+        if pulses[rise + WATTS]:
+            worth = log2(pulses[rise + WATTS]) - log2(since(pulses[rise + START], time))
+        if worth < least:
+            chosen = rise
+            least = worth
+    pulses[chosen + WATTS] = watts
+    pulses[chosen + START] = time
+    return chosen
+
+
+@micropython.bytecode
+def _misfit(rise_w: int, fall_w: int) -> int:
+    return abs(rise_w - fall_w) * 16 // (_TOLERANCE_W + max(rise_w, fall_w) // 14)
+
+
+@micropython.bytecode
+def _match_cost(rise_w: int, fall_w: int, age_s: int) -> int:
+    """Minus the logarithm of the match's likelihood: sizes differ normally, and short pulses are the commonest."""
+    misfit = _misfit(rise_w, fall_w)
+    return _NO_MATCH if misfit > _MOST_MISFIT else misfit * misfit * 3 // 4 + log2(age_s + 30)
+
+
+@micropython.bytecode
+def close_rises(pulses: "ptr32", fall_w: int, time: int, load_w: int, period_s: int) -> None:
+    """End the rise, or the two rises, that this fall explains best. `load_w` is what is left above the base."""
+    first = second = _NONE
+    least = _NO_MATCH
+    for rise in range(0, RISES_END, FIELDS):
+        rise_w = pulses[rise + WATTS]
+        if rise_w == 0:
+            continue
+        age_s = seconds_between(pulses[rise + START], time, period_s)
+        cost = _match_cost(rise_w, fall_w, age_s)
+        if cost < least:
+            first, second, least = rise, _NONE, cost
+        for later in range(0, RISES_END, FIELDS):
+            later_w = pulses[later + WATTS]
+            if min(rise_w, later_w) > _TOLERANCE_W + fall_w // 14 and _began_later(pulses, later, rise, time):
+                cost = _match_cost(rise_w + later_w, fall_w, age_s) + _PAIR_COST
+                if cost < least:
+                    first, second, least = rise, later, cost
+    if second != _NONE:
+        _close(pulses, first, pulses[first + WATTS], time, False)
+        _close(pulses, second, pulses[second + WATTS], time, False)
+    elif first != _NONE:
+        rise_w = pulses[first + WATTS]
+        _close(pulses, first, (rise_w + fall_w) >> 1, time, _misfit(rise_w, fall_w) <= _CLEAN_MISFIT)
+    else:
+        _close_in_part(pulses, fall_w, time, load_w)
+    for rise in range(0, RISES_END, FIELDS):
+        if _cannot_be_on(pulses[rise + WATTS], load_w):
+            pulses[rise + WATTS] = 0
+
+
+@micropython.bytecode
+def _began_later(pulses: "ptr32", rise: int, other: int, now: int) -> bool:
+    return since(pulses[rise + START], now) < since(pulses[other + START], now)
+
+
+@micropython.bytecode
+def _cannot_be_on(rise_w: int, load_w: int) -> bool:
+    return 3 * rise_w > 4 * load_w
+
+
+@micropython.bytecode
+def _close_in_part(pulses: "ptr32", fall_w: int, time: int, load_w: int) -> None:
+    """A fall that fits no rise still ends as much as it can of the largest rise that no longer fits the load."""
+    largest = _NONE
+    largest_w = 0
+    for rise in range(0, RISES_END, FIELDS):
+        rise_w = pulses[rise + WATTS]
+        if rise_w > largest_w and _cannot_be_on(rise_w, load_w) and 4 * min(rise_w, fall_w) > max(rise_w, fall_w):
+            largest, largest_w = rise, rise_w
+    if largest != _NONE:
+        _close(pulses, largest, min(largest_w, fall_w), time, False)
+        pulses[largest + WATTS] = max(0, largest_w - fall_w)
+        pulses[largest + CLEAN] = 0
+
+
+@micropython.bytecode
+def _close(pulses: "ptr32", rise: int, watts: int, time: int, agrees: bool) -> None:
+    pulses[rise + WATTS] = 0
+    ticks = since(pulses[rise + START], time)
+    for pulse in range(RISES_END, PULSES_END, FIELDS):
+        if pulses[pulse + WATTS] == 0:
+            pulses[pulse + WATTS] = watts
+            pulses[pulse + START] = pulses[rise + START]
+            pulses[pulse + REST_S] = pulses[rise + REST_S]
+            # A spike of one reading shows no level, so it could be anything.
+            pulses[pulse + CLEAN] = pulses[rise + CLEAN] if agrees and 2 * ticks > 3 * TICKS else 0
+            pulses[pulse + STOP] = time
+            pulses[pulse + ENERGY] = ticks // TICKS * watts + ticks % TICKS * watts // TICKS
+            pulses[pulse + UNREST] = 0
+            return
+
+
+@micropython.bytecode
+def drop_old_rises(pulses: "ptr32", now: int, period_s: int) -> None:
+    for rise in range(0, RISES_END, FIELDS):
+        if pulses[rise + WATTS]:
+            age_s = seconds_between(pulses[rise + START], now, period_s)
+            if age_s + period_s > min(LONGEST_S, MOST_WATT_S // pulses[rise + WATTS]):
+                pulses[rise + WATTS] = 0
+
+
+@micropython.bytecode
+def next_settled(pulses: "ptr32", now: int, unrest: int, period_s: int, hurry: bool) -> int:
+    """The record of a pulse that has waited long enough, or -1. A crowded table cannot wait either."""
+    chosen = _NONE
+    soonest_s = LONGEST_S
+    free = 0
+    for pulse in range(RISES_END, PULSES_END, FIELDS):
+        if pulses[pulse + WATTS] == 0:
+            free += 1
+            continue
+        waited_s = seconds_between(pulses[pulse + STOP], now, period_s)
+        if waited_s <= _AFTERMATH_S or pulses[pulse + UNREST] == 0:
+            pulses[pulse + UNREST] = unrest
+        seconds = seconds_between(pulses[pulse + START], pulses[pulse + STOP], period_s)
+        left_s = (_HEATING_WAIT_S if is_heating(pulses[pulse + WATTS], seconds) else _WAIT_S) - waited_s
+        if left_s < soonest_s:
+            chosen, soonest_s = pulse, left_s
+    return chosen if hurry or soonest_s <= 0 or free < 4 else _NONE
+
+
+@micropython.viper
+def share_load(pulses: ptr32, identities: ptr32, watts: ptr16, slots: int, load_w: int) -> int:
+    """Set each slot's live `watts` from the open rises, as far as the load goes. Returns what is left."""
+    for slot in range(slots):
+        watts[slot] = 0
+    for rise in range(0, RISES_END, FIELDS):
+        slot = pulses[rise + GUESS] - 1
+        if slot >= 0 and identities[slot] != 0:
+            share_w = pulses[rise + WATTS]
+            if share_w > load_w:
+                share_w = load_w
+            watts[slot] = watts[slot] + share_w
+            load_w -= share_w
+    return load_w
+
+
+@micropython.viper
+def claimed(pulses: ptr32, now: int, clock_mask: int, ticks: int) -> int:
+    """The watt-readings that the open and the waiting pulses may yet be booked for."""
+    total = 0
+    for pulse in range(0, PULSES_END, FIELDS):
+        watts = pulses[pulse + WATTS]
+        if watts != 0 and pulse >= RISES_END:
+            total += pulses[pulse + ENERGY]
+        elif watts != 0:
+            readings = ((now - pulses[pulse + START]) & clock_mask) // ticks
+            total += (watts + (watts >> 3)) * readings  # the fall may prove a little larger than the rise
+        if total > MOST_WATT_S:
+            total = MOST_WATT_S
+    return total

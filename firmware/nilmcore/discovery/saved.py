@@ -1,0 +1,123 @@
+"""A learner as the sections of a .nilm file. Viper checks no bounds, so every value is checked on the way in."""
+
+import sys
+
+from nilmcore.discovery import signatures as s
+from nilmcore.discovery import slots
+from nilmcore.discovery.learner import FORMAT_VERSION, LONGEST_PERIOD_S, MOST_FINDS, Learner
+from nilmcore.discovery.names import MOST_LABEL_BYTES, name_fault, stored_name
+from nilmcore.discovery.portrait import MOST_RULES, RULE_FIELDS
+from nilmcore.discovery.scales import CLOCK_MASK
+from nilmcore.limits import MOST_NAME_BYTES, QUANTITIES
+from nilmcore.sections import ModelError, require, take
+
+if sys.implementation.name != "micropython":
+    from array import array
+
+_MOST_MEAN = 1 << 18
+_MOST_RARITY = 1 << 14
+
+
+def sections(learner: Learner) -> "dict[bytes, array[int]]":
+    """The learner's own tables, not copies. Pulses that are still open are not among them."""
+    memory = learner.memory
+    return {
+        b"DISC": memory.head,
+        b"SIGN": memory.signatures,
+        b"FIND": memory.identities,
+        b"HIDE": memory.hidden,
+        b"FNAM": memory.names,
+        b"RULE": learner.rules,
+        b"LABL": learner.labels,
+    }
+
+
+def load(tables: "dict[bytes, array[int]]", period_s: "int | None" = None, quantity: "str | None" = None) -> Learner:
+    """Adopt a file's tables. What was learned at another period or on another kind of power goes on probation."""
+    if b"DISC" not in tables:
+        raise ModelError("the file holds no finds; make one with `micronilm discover --save`")
+    head = take(tables, b"DISC", "I")
+    if head and head[slots.VERSION] > FORMAT_VERSION:
+        raise ModelError("the finds were saved by a newer version; upgrade micronilm")
+    _check_head(head)
+    memory = slots.Memory(
+        head,
+        take(tables, b"SIGN", "I", s.END),
+        take(tables, b"FIND", "I", MOST_FINDS),
+        take(tables, b"HIDE", "I", MOST_FINDS),
+        take(tables, b"FNAM", "B", MOST_FINDS * MOST_NAME_BYTES),
+    )
+    rules, labels = take(tables, b"RULE", "H"), take(tables, b"LABL", "B")
+    _check_finds(memory)
+    try:
+        _check_names(memory)
+        _check_map(rules, labels)
+    except UnicodeError:
+        require(False, "text that is not UTF-8")
+    learned_on = (head[slots.PERIOD_S], QUANTITIES[head[slots.QUANTITY]])
+    learner = Learner(period_s or learned_on[0], quantity or learned_on[1], memory)
+    learner.rules, learner.labels = rules, labels
+    if (learner.period_s, learner.quantity) != learned_on:
+        _put_on_probation(memory)
+    return learner
+
+
+def _put_on_probation(memory: slots.Memory) -> None:
+    """Signatures keep their place and their find, but must earn their evidence again."""
+    for slot in range(MOST_FINDS):
+        memory.hidden[slot] |= memory.identities[slot]
+        memory.identities[slot] = 0
+    for signature in range(0, s.END, s.FIELDS):
+        memory.signatures[signature + s.COUNT] = min(memory.signatures[signature + s.COUNT], s.PRIOR_PULSES)
+        for field in (s.EVIDENCE, s.ENERGY, s.HOURS, s.SHOWN):
+            memory.signatures[signature + field] = 0
+    memory.head[slots.HOURS] = memory.head[slots.MAINS_ENERGY] = 0
+
+
+def _check_head(head: "array[int]") -> None:
+    require(len(head) == slots.HEAD_FIELDS and head[slots.VERSION] == FORMAT_VERSION, "DISC")
+    require(head[slots.QUANTITY] < len(QUANTITIES) and 0 < head[slots.PERIOD_S] <= LONGEST_PERIOD_S, "DISC")
+    require(head[slots.LAST_IDENTITY] <= slots.MOST_IDENTITY and head[slots.HOURS] <= slots.FADE_HOURS, "DISC")
+    require(max(head[slots.REVISION], head[slots.CLOCK]) <= CLOCK_MASK, "DISC")
+    require(head[slots.MAINS_ENERGY] <= slots.MOST_MAINS_ENERGY, "DISC")
+
+
+def _check_finds(memory: slots.Memory) -> None:
+    shown = set()
+    for start in range(0, s.END, s.FIELDS):
+        record = memory.signatures[start : start + s.FIELDS]
+        slot = record[s.SLOT] - 1
+        require(max(record) <= s.MOST_TALLY and slot < MOST_FINDS and record[s.LAST_MINUTE] <= 1440, "SIGN")
+        if record[s.COUNT] == 0:
+            require(max(record) == 0, "SIGN")
+            continue
+        variances = record[s.VARIANCE : s.VARIANCE + s.FEATURES]
+        require(min(variances) >= s.LEAST_VARIANCE and max(variances) <= s.MOST_VARIANCE, "SIGN")
+        require(max(record[: s.FEATURES]) <= _MOST_MEAN and record[s.RARITY] <= _MOST_RARITY, "SIGN")
+        require(slot < 0 or memory.identities[slot] or memory.hidden[slot], "SIGN")
+        if record[s.SHOWN]:
+            shown.add(slot)
+    require(shown == {slot for slot in range(MOST_FINDS) if memory.identities[slot]}, "FIND")
+    require(not any(memory.hidden[slot] for slot in shown), "HIDE")
+    given = [identity for table in (memory.identities, memory.hidden) for identity in table if identity]
+    require(len(set(given)) == len(given) and max([0] + given) <= memory.head[slots.LAST_IDENTITY], "FIND")
+
+
+def _check_names(memory: slots.Memory) -> None:
+    seen = set()
+    for slot in range(MOST_FINDS):
+        name = stored_name(memory, slot)
+        if name:
+            require((memory.identities[slot] or memory.hidden[slot]) and not name_fault(name), "FNAM")
+            require(name not in seen, "FNAM")
+            seen.add(name)
+
+
+def _check_map(rules: "array[int]", labels: "array[int]") -> None:
+    require(len(rules) % RULE_FIELDS == 0 and len(rules) <= MOST_RULES * RULE_FIELDS, "RULE")
+    require(len(labels) <= MOST_RULES * (MOST_LABEL_BYTES + 1), "LABL")
+    texts = bytes(labels).split(b"\n")
+    for rule in range(0, len(rules), RULE_FIELDS):
+        require(rules[rule] < len(texts) and 0 < rules[rule + 1] <= 100, "RULE")
+        text = texts[rules[rule]]
+        require(0 < len(text) <= MOST_LABEL_BYTES and not name_fault(text.decode()), "LABL")

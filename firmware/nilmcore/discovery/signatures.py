@@ -1,0 +1,174 @@
+"""Clusters of like pulses: a mixture of Gaussians that learns one pulse at a time.
+
+A pulse is four logarithms, each scaled so that one appliance's pulses spread by about 1,024.
+"""
+
+import sys
+
+from nilmcore.discovery.scales import OCTAVE, log2
+
+if sys.implementation.name != "micropython":
+    from nilmcore._host import const, micropython, ptr32
+
+# In the order in which they become known, so that a pulse that is still running can be compared on the first two.
+POWER = const(0)
+REST = const(1)
+DURATION = const(2)
+AFTERMATH = const(3)
+FEATURES = const(4)
+
+POWER_SCALE = const(60)
+POWER_OFFSET_W = const(200)  # small loads vary by watts, and large ones by per cent
+REST_SCALE = const(3)
+SHORTEST_REST_S = const(120)
+DURATION_SCALE = const(6)
+AFTERMATH_SCALE = const(5)
+USUAL_UNREST = 4 * OCTAVE
+
+# A signature's record starts with the means of the features.
+VARIANCE = const(4)  # one for each feature
+COUNT = const(8)  # of pulses; 0 in a free record
+EVIDENCE = const(9)  # clean pulses; a very large one counts as several
+ENERGY = const(10)  # in units of 256 watt-seconds
+HOURS = const(11)  # over which COUNT was counted
+IDLE_HOURS = const(12)
+LAST_MINUTE = const(13)  # of the day, plus one; 0 if there was no clock
+SLOT = const(14)  # of the find that it belongs to, plus one
+SHOWN = const(15)  # 1 once its pulses are booked to that find
+RARITY = const(16)  # the part of `likeliest`'s cost that is the same for every pulse
+FIELDS = const(17)
+END = const(96 * FIELDS)
+
+ENERGY_SHIFT = const(8)
+MOST_TALLY = const(1 << 29)
+LEAST_VARIANCE = const(600 * 600)
+FIRST_VARIANCE = const(1024 * 1024)
+MOST_VARIANCE = const(1450 * 1450)
+PRIOR_PULSES = const(4)  # a first guess weighs as much as so many pulses
+_MEMORY_PULSES = const(64)
+_FARTHEST = const(6000)  # beyond every reach, and its square is still small
+_LEARNING_REACH = const(3)  # standard deviations
+BOOKING_REACH = const(4)
+_ENERGY_IN_EVIDENCE = const(2000 * 3600 >> ENERGY_SHIFT)
+
+
+@micropython.bytecode
+def power_feature(watts: int) -> int:
+    return POWER_SCALE * log2(watts + POWER_OFFSET_W)
+
+
+@micropython.bytecode
+def set_features(features: "ptr32", watts: int, rest_s: int, seconds: int, unrest: int) -> None:
+    features[POWER] = power_feature(watts)
+    features[REST] = REST_SCALE * log2(max(rest_s, SHORTEST_REST_S))
+    features[DURATION] = DURATION_SCALE * log2(seconds)
+    features[AFTERMATH] = AFTERMATH_SCALE * unrest
+
+
+@micropython.viper
+def likeliest(signatures: ptr32, features: ptr32, known: int, reach: int, needs: int) -> int:
+    """The likeliest signature within `reach` of the first `known` features whose field `needs` is set, or -1."""
+    chosen = -1
+    least = 0
+    limit = 16 * reach * reach
+    for signature in range(0, END, FIELDS):
+        if signatures[signature + needs] == 0:
+            continue
+        distance = 0  # squared, in sixteenths
+        for feature in range(known):
+            apart = features[feature] - signatures[signature + feature]
+            if apart > _FARTHEST or apart + _FARTHEST < 0:
+                distance = limit
+                break
+            distance += apart * apart // (signatures[signature + VARIANCE + feature] >> 4)
+        cost = (distance * 23 >> 1) + signatures[signature + RARITY]  # minus the logarithm of the likelihood
+        if distance < limit and (chosen < 0 or cost < least):
+            chosen = signature
+            least = cost
+    return chosen
+
+
+@micropython.bytecode
+def learn(signatures: "ptr32", features: "ptr32", energy: int, clean: int, minute_of_day: int) -> int:
+    """Add a pulse to the signature that it fits, or to a new one. Returns that, or -1 if there is no room."""
+    signature = likeliest(signatures, features, FEATURES, _LEARNING_REACH, COUNT)
+    if signature < 0:
+        signature = start_signature(signatures, features)
+    if signature < 0:
+        return signature
+    count = min(signatures[signature + COUNT] + 1, MOST_TALLY)
+    weight = min(count, _MEMORY_PULSES)
+    rarity = -log2(count)
+    for feature in range(FEATURES):
+        apart = features[feature] - signatures[signature + feature]
+        signatures[signature + feature] += (apart + (weight >> 1)) // weight
+        variance = signatures[signature + VARIANCE + feature]
+        if count > 1:
+            variance += (apart * apart - variance) // (weight + PRIOR_PULSES)
+        variance = min(max(variance, LEAST_VARIANCE), MOST_VARIANCE)
+        signatures[signature + VARIANCE + feature] = variance
+        rarity += log2(variance) >> 1
+    signatures[signature + RARITY] = rarity
+    signatures[signature + COUNT] = count
+    evidence = signatures[signature + EVIDENCE] + clean * (1 + energy // _ENERGY_IN_EVIDENCE)
+    signatures[signature + EVIDENCE] = min(evidence, MOST_TALLY)
+    signatures[signature + ENERGY] = min(signatures[signature + ENERGY] + energy, MOST_TALLY)
+    signatures[signature + IDLE_HOURS] = 0
+    signatures[signature + LAST_MINUTE] = minute_of_day + 1
+    return signature
+
+
+@micropython.bytecode
+def start_signature(signatures: "ptr32", features: "ptr32") -> int:
+    """It takes the place of the one with the least energy for its idle time, but never of a find's."""
+    chosen = -1
+    least = MOST_TALLY + 1
+    for signature in range(0, END, FIELDS):
+        worth = signatures[signature + ENERGY] // (signatures[signature + IDLE_HOURS] + 1)
+        if signatures[signature + COUNT] == 0:
+            worth = -1
+        if worth < least and signatures[signature + SLOT] == 0:
+            chosen, least = signature, worth
+    if chosen >= 0:
+        clear(signatures, chosen)
+        for feature in range(FEATURES):
+            signatures[chosen + feature] = features[feature]
+            signatures[chosen + VARIANCE + feature] = FIRST_VARIANCE
+    return chosen
+
+
+@micropython.bytecode
+def clear(signatures: "ptr32", signature: int) -> None:
+    for field in range(FIELDS):
+        signatures[signature + field] = 0
+
+
+@micropython.bytecode
+def age_an_hour(signatures: "ptr32", fade: bool) -> None:
+    """With `fade`, the past counts half from now on, so that new habits can outweigh old ones."""
+    for signature in range(0, END, FIELDS):
+        if signatures[signature + COUNT]:
+            for field in range(signature + HOURS, signature + IDLE_HOURS + 1):
+                signatures[field] = min(signatures[field] + 1, MOST_TALLY)
+            if fade:
+                for field in range(signature + COUNT, signature + HOURS + 1):
+                    signatures[field] = (signatures[field] + 1) >> 1
+
+
+@micropython.viper
+def slot_energy(signatures: ptr32, slot: int) -> int:
+    total = 0
+    for signature in range(0, END, FIELDS):
+        if signatures[signature + SLOT] == slot + 1:
+            room = MOST_TALLY - total
+            total += signatures[signature + ENERGY] if signatures[signature + ENERGY] < room else room
+    return total
+
+
+@micropython.bytecode
+def pass_on(signatures: "ptr32", slot: int, heir: int) -> None:
+    for signature in range(0, END, FIELDS):
+        if signatures[signature + SLOT] == slot + 1:
+            signatures[signature + SLOT] = heir + 1
+            if heir < 0:
+                signatures[signature + SHOWN] = 0

@@ -1,0 +1,68 @@
+"""`discover`: appliances from the mains alone."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag
+from micronilm.cli.tables import print_table
+from micronilm.discovery.homefile import write_home
+from micronilm.errors import MicronilmError
+from micronilm.files import refuse_to_overwrite
+from micronilm.labels import REGIONS
+from micronilm.progress import progress
+from micronilm.units import TableOptions
+from nilmcore.discovery import finds
+
+_log = logging.getLogger(__name__)
+
+OnlineFlag = Annotated[bool, typer.Option("--online", help="No hindsight: just what the board would have booked.")]
+SaveFlag = Annotated[Path | None, typer.Option(metavar="HOME.nilm", help="Keep the finds, for `name` and `deploy`.")]
+RegionFlag = Annotated[
+    str | None,
+    typer.Option(help=f"The map that suggests names: {', '.join(REGIONS)} or a file. [default: the best fit]"),
+]
+ZoneFlag = Annotated[str | None, typer.Option(help="For the times in descriptions. [default: this computer's]")]
+
+
+def discover(
+    table: TableArgument,
+    output: OutputFlag,
+    online: OnlineFlag = False,
+    save: SaveFlag = None,
+    region: RegionFlag = None,
+    timezone: ZoneFlag = None,
+    unit: UnitFlag = None,
+    volts: VoltsFlag = TableOptions.volts,
+    quantity: QuantityFlag = None,
+) -> None:
+    """Find the appliances in the mains alone, with no sub-meters."""
+    refuse_to_overwrite(output, table)
+    if save:
+        refuse_to_overwrite(save, table)
+        if save.resolve() == output.resolve():
+            raise MicronilmError("--save and --output name the same file; give each its own")
+
+    from micronilm.discovery.api import discover_in_pieces
+    from micronilm.table import stream_table, writing_table
+
+    pieces = stream_table(table, TableOptions(unit=unit, volts=volts, quantity=quantity))
+    with writing_table(output) as append, progress("Discovering", None):
+        learner = discover_in_pieces(pieces, append, online=online, region=region, timezone=timezone)
+        if save:
+            write_home(save, learner)
+    print_finds(finds.listed(learner))
+    _log.info("Wrote %s.", f"{output} and {save}" if save else output)
+
+
+def print_finds(found: list[finds.Find]) -> None:
+    if not found:
+        print("Nothing found yet: an appliance must switch cleanly on and off a few times, which may take days.")
+        return
+    rows = [
+        [find.label, f"{find.confidence}%" if find.confidence and not find.name else "", find.description]
+        for find in found
+    ]
+    print_table(["find", "confidence", "description"], rows)

@@ -1,0 +1,1 @@
+"""`discover`: the board's learner run over a history of the mains."""

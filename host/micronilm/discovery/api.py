@@ -1,0 +1,86 @@
+"""`discover`: from the mains alone to a column for each appliance that was found."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import chain
+from os import PathLike
+
+import pandas as pd
+
+from micronilm.discovery.history import History
+from micronilm.discovery.homefile import write_home
+from micronilm.discovery.spool import spooling
+from micronilm.errors import MicronilmError
+from micronilm.labels import REGIONS, load_map
+from micronilm.recordings.zones import zone_called
+from micronilm.table import checked, period_of, quantity_of
+from nilmcore.discovery import finds
+from nilmcore.discovery.learner import LONGEST_PERIOD_S, Learner
+
+_log = logging.getLogger(__name__)
+
+_SHARP_PERIOD_S = 90
+
+
+@dataclass(frozen=True)
+class Discovery:
+    table: pd.DataFrame  # time, mains, a column for each find, always_on and other
+    learner: Learner
+
+    @property
+    def finds(self) -> list[finds.Find]:
+        """Each has an identity, a suggestion with its confidence, a description, and its column's label."""
+        return finds.listed(self.learner)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the file that `name`, `forget` and `deploy` take."""
+        write_home(path, self.learner)
+
+
+def discover(
+    table: pd.DataFrame, *, online: bool = False, region: str | PathLike[str] | None = None, timezone: str | None = None
+) -> Discovery:
+    """Find the appliances in a table's mains.
+
+    With `online`, each pulse keeps the owner that the board would have booked it to. `region` names a label map, and
+    is otherwise told from the finds. `timezone`, by default this computer's, is for the times in descriptions.
+    """
+    results: list[pd.DataFrame] = []
+    learner = discover_in_pieces([checked(table)], results.append, online=online, region=region, timezone=timezone)
+    return Discovery(pd.concat(results, ignore_index=True), learner)
+
+
+def discover_in_pieces(
+    pieces: Iterable[pd.DataFrame],
+    append: Callable[[pd.DataFrame], None],
+    *,
+    online: bool,
+    region: str | PathLike[str] | None,
+    timezone: str | None,
+) -> Learner:
+    """As `discover`, for a table of any length: `append` is given the result piece by piece."""
+    maps = {str(name): load_map(name) for name in ([region] if region else REGIONS)}
+    zone = zone_called(timezone) if timezone else None
+    filled = (piece for piece in pieces if len(piece))
+    if (first := next(filled, None)) is None:
+        raise MicronilmError("the table has no readings")
+    history = History(_checked_period(first), quantity_of(first), zone)
+    with spooling() as spool:
+        for piece in chain([first], filled):
+            spool.append(history.learn(piece))
+        for rows in history.results(spool, maps, online=online):
+            append(rows)
+    return history.learner
+
+
+def _checked_period(piece: pd.DataFrame) -> int:
+    period_s = period_of(piece["time"].to_numpy())
+    if period_s > LONGEST_PERIOD_S:
+        raise MicronilmError(
+            f"the table has a reading every {period_s / 60:.0f} minutes, which is too coarse to show appliances "
+            "switching on and off; record one every minute or faster"
+        )
+    if period_s > _SHARP_PERIOD_S:
+        _log.warning("A reading every %d s is too coarse to show short runs such as a kettle's.", period_s)
+    return period_s
