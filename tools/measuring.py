@@ -1,20 +1,29 @@
-"""How truly the meter reads recorded waveforms through the ADC model: `python -m tools.measuring`."""
+"""How truly the meter reads recorded waveforms, and what a window costs: `python -m tools.measuring`."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import median
+from typing import Any
 
 import numpy as np
 
 from micronilm.cli.tables import print_table
 from tools.datasets import DATA
+from tools.machine_code import CHIPS, Call, count_instructions, record_calls
 from tools.workbench import Workbench, sine
 
 CLAMPS = {"100 A": 90.9, "30 A": 30.0}  # amps for each volt
 _SMALLEST_W = 50
 _PHASE_ERROR_DEG = 3
 _CLAMP_PIN, _VOLTAGE_PIN = 34, 35
+
+_PHASES = [{"pin": pin, "phase_deg": 120 * phase} for phase, pin in enumerate((34, 32, 33))]
+METERS: dict[str, dict[str, Any]] = {
+    "one clamp": {},
+    "one clamp and voltage": {"voltage": {"pin": 35}},
+    "three phases, solar and voltage": {"clamps": [*_PHASES, {"pin": 36, "solar": True}], "voltage": {"pin": 35}},
+}
 
 
 @dataclass(frozen=True)
@@ -68,14 +77,27 @@ def errors(loads: list[Load], amps_per_volt: float, windows: int, *, calibrate: 
             yield Error(load.label, abs(read.milliamps(0) / 1000 / load.rms_amps - 1), abs(read.watts / load.watts - 1))
 
 
+def window_calls(section: dict[str, Any]) -> list[Call]:
+    """The kernel calls of the dearest kind of window: an idle one, whose signals must be told from noise."""
+    return record_calls(Workbench(section).measure)
+
+
 def main() -> None:
+    windows = [window_calls(section) for section in METERS.values()]
+    counts = [[f"{count:,}" for count in count_instructions(windows, chip)] for chip in CHIPS]
+    print("Kernel instructions for a window, at worst")
+    print_table(["meter", *(chip.title for chip in CHIPS)], list(zip(METERS, *counts, strict=True)))
+    print("\nMedian error of a single window")
+    _print_errors()
+
+
+def _print_errors() -> None:
     loads = steady_loads()
     groups = {f"all {len(loads)} steady loads": loads}
     groups |= {label: [load for load in loads if load.label == label] for label in sorted({one.label for one in loads})}
     groups[motor().label] = [motor()] * 10
     rows = [[name, *_medians(group, calibrate=True)] for name, group in groups.items()]
     rows.append(["the same, uncalibrated", *_medians([motor()] * 10, calibrate=False)])
-    print("Median error of a single window")
     print_table(
         ["load", *(f"{clamp} clamp\n{what}" for clamp in CLAMPS for what in ("RMS current", "real power"))], rows
     )
