@@ -1,9 +1,12 @@
-"""The network code on MicroPython, with a virtual clock and a network in memory."""
+"""The firmware on MicroPython, with a virtual clock and a network in memory."""
 
 import json
 from pathlib import Path
 
 import pytest
+
+from micronilm import simulate_home
+from tools.outages import meter_through
 
 RIG = f"""
 import sys, json
@@ -42,6 +45,14 @@ print(json.dumps([blocked_ms, problem, topics, rig.network.open_sockets]))
     assert problem in said and "secret" not in said
     assert {"homeassistant/sensor/meter/mains-power/config", "micronilm/meter/mains"} <= set(topics)
     assert open_sockets <= 2
+
+
+@pytest.mark.parametrize("outage", ["silent broker", "no DNS"])
+def test_an_outage_costs_the_whole_meter_under_one_percent_of_the_energy(micropython, outage):
+    house = simulate_home(days=1, period_s=1).iloc[6 * 3600 : 10 * 3600]
+    _, last = meter_through(outage, house)
+    assert "no link to the broker" in last["problem"]
+    assert last["wh"]["mains"] == pytest.approx(house["mains"].sum() / 3600, rel=0.01)
 
 
 def test_wifi_is_joined_afresh_each_minute_that_it_is_down(run_micropython):

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from meter.radios.subjects import AVAILABILITY, subjects
+from meter.radios.subjects import AVAILABILITY, BIRTH_TOPIC, subjects
 
 if sys.implementation.name != "micropython":
     from collections.abc import Iterator
@@ -22,7 +22,7 @@ def announce(client: "Client", view: "View", prefix: str, interval_s: int) -> "I
     """Each step queues one message."""
     node = view.node
     # Subscribing to our own discovery topics brings back what the broker retains, stale entities included.
-    client.subscribe(f"{prefix}/status", f"micronilm/{node}/+/set", f"{prefix}/+/{node}/+/config")
+    client.subscribe(BIRTH_TOPIC, f"micronilm/{node}/+/set", f"{prefix}/+/{node}/+/config")
     for subject, title, state in subjects(view):
         for entity in state:
             component, details = _kind(subject, entity, interval_s)

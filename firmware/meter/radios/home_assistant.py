@@ -4,7 +4,7 @@ import json
 import sys
 
 from meter.radios.mqtt import Client
-from meter.radios.subjects import subjects
+from meter.radios.subjects import BIRTH_TOPIC, subjects
 from meter.storage import unload
 
 if sys.implementation.name != "micropython":
@@ -103,7 +103,7 @@ class HomeAssistant:
             unload("meter.radios.naming")
             self._refusal = take_name(view, topic, payload)
             self._refused_s = self._due_s = now_s
-        elif payload == b"online" and topic == f"{self._prefix}/status".encode():
+        elif topic == BIRTH_TOPIC and payload == b"online":
             self._layout = None
 
     def _is_stale(self, topic: bytes, view: "View") -> bool:

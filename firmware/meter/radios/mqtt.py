@@ -55,7 +55,7 @@ class Client:
     def publish(self, topic: "str | bytes", payload: str, retain: bool) -> None:
         self._send(_PUBLISH | retain, _field(topic) + payload.encode())
 
-    def subscribe(self, *topics: str) -> None:
+    def subscribe(self, *topics: "str | bytes") -> None:
         self._packet_id = self._packet_id % 255 + 1
         self._send(_SUBSCRIBE, bytes((0, self._packet_id)) + b"".join(_field(topic) + b"\0" for topic in topics))
 

@@ -14,6 +14,7 @@ if sys.implementation.name != "micropython":
     from nilmcore._host import const
 
 AVAILABILITY = "the-meter/availability"
+BIRTH_TOPIC = b"homeassistant/status"  # it does not follow the discovery prefix
 LONGEST_STATE = const(255)  # Home Assistant's limit
 
 
