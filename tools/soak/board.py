@@ -1,0 +1,121 @@
+"""A simulated board on a real littlefs, and the promises that it must keep from one life to the next."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from micronilm.simulator.flash import install
+from micronilm.simulator.process import Rig
+from tools.board.flash_chip import BLOCK_BYTES, BLOCKS
+
+SAVE_INTERVAL_S = 300
+_SCRIPT = Path(__file__).parents[1] / "board" / "soak_life.py"
+_BROKER = {"host": "broker.invalid", "port": 1883, "user": "", "password": "", "discovery_prefix": "homeassistant"}
+_SETTINGS = {"wifi": {"ssid": "home", "password": "", "ntp": "", "ntp_port": 123}, "mqtt": _BROKER | {"interval_s": 60}}
+
+
+class SoakedBoard:
+    """Each `live` is one process. It raises AssertionError when a promise is broken."""
+
+    def __init__(self, folder: Path, mains_w: NDArray[np.int32], period_s: int) -> None:
+        self.folder = folder
+        self.period_s = period_s
+        self.now_s = 0
+        self.counts: Counter[str] = Counter()
+        self.heaps: list[int] = []  # at the end of each whole day of the last life
+        self.powered_ws = self.kept_ws = self.worst_loss_s = 0
+        self.published_wh: dict[str, int] = {}
+        self._used_ws = np.concatenate([[0], np.cumsum(np.repeat(mains_w, period_s), dtype=np.int64)])
+        self._peak_w = int(mains_w.max())
+        self._deploying = False
+        self._owed: tuple[int, int, int, bool] | None = None  # the last life: start, end, seconds stalled, saves failed
+        house = pd.DataFrame({"time": 1_767_571_200 + period_s * np.arange(len(mains_w)), "mains": mains_w})
+        self._rig = Rig(folder, house, heap_kib=512)
+        (folder / "image").write_bytes(b"\xff" * BLOCK_BYTES * BLOCKS + bytes(4 * BLOCKS))
+
+    def deploy(self, model: bytes) -> None:
+        """Takes effect at the next start."""
+        shutil.rmtree(self.folder / "release", ignore_errors=True)
+        install(self.folder / "release", model, _SETTINGS)
+        self._deploying = True
+
+    def erases(self) -> NDArray[np.uint32]:
+        return np.fromfile(self.folder / "image", "<u4", offset=BLOCK_BYTES * BLOCKS).astype(np.uint32)
+
+    def live(
+        self,
+        seconds: int,
+        *,
+        cut_at_write: int | None = None,
+        full: bool = False,
+        outages: bool = False,
+        serial_read: bool = False,
+    ) -> list[dict[str, Any]]:
+        """Run for `seconds`, then stop by Ctrl-C, or go on until so many flash writes later. Returns the serial lines."""
+        first_row = -(-self.now_s // self.period_s)
+        plan = {"first_row": first_row, "seconds": seconds, "cut_at_write": cut_at_write, "full": full}
+        plan |= {"outages": outages, "deploy": self._deploying, "seed": self.now_s + (cut_at_write or 0)}
+        (self.folder / "plan.json").write_text(json.dumps(plan))
+        self._deploying = False
+        facts, lines = self._run(serial_read, timeout_s=120 + seconds / 500)
+        self._check_resumed(facts[0]["resumed_ws"])
+        self._check_published(facts, lines)
+        start_s, ending = first_row * self.period_s, facts[-1]
+        self.now_s = start_s + ending.get("cut_at_s", ending.get("stopped_at_s"))
+        self.counts.update(key for fact in facts for key in fact)
+        self.heaps = [fact["heap"] for fact in facts if "heap" in fact]
+        assert all(fact.get("sockets", 0) <= 1 for fact in facts), "sockets leak"
+        self._owed = start_s, self.now_s, sum(fact.get("stalled_s", 0) for fact in facts), full
+        return lines
+
+    def _run(self, serial_read: bool, timeout_s: float) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+        idle, never_read = os.pipe()  # neither end is served: stdin stays silent, and stdout fills up
+        silent, unwritten = os.pipe()
+        with open(idle), open(never_read, "w"), open(silent), open(unwritten, "w"):
+            with open(self.folder / "serial", "w+b") as serial:
+                done = subprocess.run(
+                    [*self._rig.interpreter, _SCRIPT],
+                    cwd=self.folder,
+                    env=self._rig.environment,
+                    stdin=silent,
+                    stdout=serial if serial_read else never_read,
+                    stderr=subprocess.PIPE,
+                    timeout=timeout_s,
+                )
+                serial.seek(0)
+                printed = serial.read().splitlines()
+        assert done.returncode == 0, f"at {self.now_s} s: {done.stderr[-1500:].decode()} {printed[-12:]}"
+        return [json.loads(line) for line in done.stderr.splitlines()], [json.loads(line) for line in printed]
+
+    def _check_resumed(self, resumed_ws: int) -> None:
+        """The flash holds no more than the house used, and all of it but the last save interval."""
+        if self._owed:
+            start_s, end_s, stalled_s, full = self._owed
+            gained_ws = resumed_ws - self.kept_ws
+            slack_ws = stalled_s * self._peak_w  # a stall is bridged with the reading that follows it
+            used_ws = self._used_ws[start_s : end_s + 2] - self._used_ws[start_s]
+            assert -slack_ws <= gained_ws <= used_ws[-1] + slack_ws, f"at {end_s} s: energy from nowhere"
+            loss_s = max(0, end_s + 1 - start_s - (int(used_ws.searchsorted(gained_ws + slack_ws, "right")) - 1))
+            assert loss_s <= SAVE_INTERVAL_S or full, f"at {end_s} s: lost {loss_s} s"
+            self.worst_loss_s = max(self.worst_loss_s, loss_s)
+            self.powered_ws += int(used_ws[-2])
+        self.kept_ws = resumed_ws
+
+    def _check_published(self, facts: list[dict[str, Any]], lines: list[dict[str, Any]]) -> None:
+        totals = [(fact["topic"], fact["wh"]) for fact in facts if "topic" in fact]
+        for line in lines:
+            if line["type"] == "reading":
+                assert sum(line["wh"].values()) == 2 * line["wh"]["mains"], f"the totals do not add up: {line}"
+                assert line.get("delay_s") or sum(line["watts"].values()) == line["mains"], f"nor the watts: {line}"
+                totals += line["wh"].items()
+        for name, wh in totals:
+            assert wh >= self.published_wh.get(name, 0), f"at {self.now_s} s: {name} went down to {wh}"
+            self.published_wh[name] = wh
