@@ -10,7 +10,7 @@ from typing import Any
 
 from micronilm.boards import DEFAULT_BOARD, Board, load_board
 from micronilm.errors import MicronilmError
-from micronilm.labels import REGIONS
+from micronilm.labels import REGIONS, load_map
 from micronilm.radios.config import RADIO_SECTIONS, RadioConfig
 from micronilm.zones import zone_settings
 from nilmcore.limits import MOST_WATTS
@@ -120,6 +120,8 @@ def _checked(document: Table, folder: Path) -> Config:
         voltage=_only(document["voltage"], _MEASURING_KEYS["voltage"], "[voltage]") if "voltage" in document else None,
         radios=RadioConfig.from_toml(document),
     )
+    if config.region is not None:
+        load_map(config.region)
     # Whether the pins suit the chip can wait until it is known; everything else is refused now.
     read_wiring(config._wired(load_board(config.board or DEFAULT_BOARD)))
     return config

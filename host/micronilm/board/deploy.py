@@ -59,7 +59,9 @@ def deploy(
         previous = installed.settings()
         kept = None if config else _kept_wiring(previous)
         wiring = kept or read_wiring(wanted.measure(target.board))
-        payload = _fitting(payload or (None if discover else _kept_payload(installed)), wanted, wiring, target)
+        if not payload and not discover:
+            payload = _kept_payload(installed, keep_map=bool(kept))
+        payload = _fitting(payload, wanted, wiring, target)
         appliances = payload.names if payload.quantity else ()
         settings = previous if kept else wanted.settings(target.board, target.node, previous, appliances, new_key)
         _announce(target, port, wiring)
@@ -80,15 +82,15 @@ def _kept_wiring(previous: dict[str, Any]) -> Wiring | None:
     return wiring
 
 
-def _kept_payload(installed: Installation) -> Payload | None:
+def _kept_payload(installed: Installation, keep_map: bool) -> Payload | None:
     if (data := installed.model()) is None:
         return None
     try:
         payload = Payload.parse(data, "the board's model")
     except MicronilmError as error:
         raise MicronilmError(f"{error}. Name a model, or add --discover") from error
-    if not payload.names:
-        return None  # only a label map, which may have a newer version
+    if not payload.names:  # only a label map, which a new configuration chooses afresh
+        return payload if keep_map else None
     _log.info("Keeping the board's %s", "model; --discover would drop it" if payload.quantity else "head start")
     return payload
 

@@ -1,0 +1,73 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from micronilm.board.config import load_config
+from micronilm.boards import known_boards, load_board
+from micronilm.errors import MicronilmError
+from nilmcore.wiring import read_wiring
+
+MANUAL = Path(__file__).parents[3] / "docs" / "building.md"
+WIFI = '[wifi]\nssid = "home"\npassword = "hunter2-secret"\nntp = ""\n'
+
+
+@pytest.fixture
+def config(tmp_path):
+    def load(text, encoding="utf-8"):
+        (tmp_path / "meter.toml").write_text(text, encoding=encoding)
+        return load_config(tmp_path / "meter.toml")
+
+    return load
+
+
+def test_the_manuals_example_works_as_notepad_saves_it(config):
+    example = re.search(r"```toml\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)[1]
+    settings = config(example.replace("\n", "\r\n"), "utf-8-sig").settings(load_board("esp32"), "unused")
+    assert (settings["node"], settings["wifi"]["ssid"]) == ("house", "my network")
+    assert read_wiring(settings["measure"]).voltage.pin == 35
+
+
+@pytest.mark.parametrize("board", known_boards(), ids=lambda board: board.name)
+def test_every_board_has_default_pins_for_the_largest_meter(config, board):
+    wiring = read_wiring(config("[voltage]\n" + "[[clamps]]\n" * 4 + "solar = true").measure(board))
+    assert [clamp.pin for clamp in wiring.clamps] == board.clamp_pins
+    assert wiring.low_mv < 1320 - 1100 and wiring.high_mv > 1320 + 1100
+
+
+def test_a_default_pin_gives_way_to_a_named_one(config):
+    section = config("[[clamps]]\n[[clamps]]\npin = 34").measure(load_board("esp32"))
+    assert [clamp["pin"] for clamp in section["clamps"]] == [32, 34]
+
+
+@pytest.mark.parametrize(
+    "text, fault",
+    [
+        ("volts = 230", "'volts' does not belong in the top of the file"),
+        ("[mains]\nvoltage = 230", "takes volts, hz"),
+        ("[mains]\nhz = 55", "hz must be 50 or 60"),
+        ("[clamps]\npin = 34", "double brackets"),
+        ("voltage = 230", "must be a section"),
+        ("[[clamps]]\n[[clamps]]\nsolar = true", "solar needs the voltage input"),
+        ("[[clamps]]\n" * 20, "one to three"),
+        ('timezone = "Mars/Olympus"', "Mars/Olympus"),
+        ('region = "atlantis"', "atlantis"),
+        ('name = "a/b#"', "name must be"),
+        ("name = 7", "text in quotes"),
+        ('board = "pico"', "no board called"),
+        ("event_w = 0", "event_w must be"),
+        ("[wifi]\npassword = hunter2-secret", "not valid TOML.*line 2"),
+        ("#" * 70_000, "too large"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_is_named_with_its_file(config, text, fault):
+    with pytest.raises(MicronilmError, match=f"meter.toml: .*{fault}") as refusal:
+        config(text)
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("text, fault", [("[[clamps]]\npin = 34", "not an ADC1 pin"), (WIFI + "[ble]", "one radio")])
+def test_what_the_chip_cannot_do_is_refused(config, text, fault):
+    with pytest.raises(MicronilmError, match=fault):
+        config(text).settings(load_board("esp32c3"), "node")
