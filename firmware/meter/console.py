@@ -1,20 +1,14 @@
-"""The serial console: a line of words in, one reply out. Loaded for each line, to spare the heap."""
+"""The serial console: a line of words in, one reply out. Its modules are loaded for each line, to spare the heap."""
 
 import gc
-import os
 import sys
 
-from meter.loop import described
-from meter.serial import MOST_LINE_BYTES
-from meter.storage import replace, unload
-from nilmcore.edges import detect_edge, new_detector, new_median, running_median
+from meter.storage import unload
 
 if sys.implementation.name != "micropython":
     from typing import Any
 
     from meter.loop import Meter
-
-    _Reply = dict[str, Any]
 
 _HELP = (
     "status | decoder | waveform | selftest | save | quiet on/off | time [UNIX] | calibrate ... | "
@@ -22,154 +16,66 @@ _HELP = (
 )
 
 
-def answer(meter: "Meter", line: bytes) -> "_Reply":
-    command = ""
+def answer(meter: "Meter", line: bytes) -> "dict[str, Any]":
+    word = ""
     try:
-        if len(line) > MOST_LINE_BYTES:
-            raise ValueError(f"a line may have at most {MOST_LINE_BYTES} bytes")
-        command, rest = _first_word(_text(line))
-        if command in ("calibrate", "waveform"):
-            reply = _calibration(meter, [command] + rest.split())
-        elif command in _COMMANDS:
-            reply = _COMMANDS[command](meter, rest)
-        else:
-            raise ValueError("no such command; try " + _HELP)
+        word, _, rest = line.decode().strip().partition(" ")
+        if meter.serial.overflowed(line):
+            raise ValueError("the line is too long")
+        reply = _obey(meter, word, rest.strip())
+    except UnicodeError:
+        reply = {"error": "the line is not UTF-8 text"}
     except (OSError, ValueError) as error:
         reply = {"error": str(error)}
-    reply["command"] = command
+    except MemoryError:
+        reply = {"error": "there is not enough memory for that; deploy a smaller model"}
+    for module in "meter.calibration", "meter.console_finds", "meter.selftest", "nilmcore.wiring":
+        unload(module)
+    reply["command"] = word
     return reply
 
 
-def _text(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeError:
-        raise ValueError("that line is not UTF-8 text")
-
-
-def _first_word(text: str) -> "tuple[str, str]":
-    word, _, rest = text.strip().partition(" ")
-    return word, rest.strip()
-
-
-def _status(meter: "Meter", _: str) -> "_Reply":
+def _obey(meter: "Meter", word: str, rest: str) -> "dict[str, Any]":
     view = meter.view
-    gc.collect()
-    return {
-        "node": view.node,
-        "mode": view.mode,
-        "quantity": view.quantity,
-        "problem": view.problem,
-        "time": meter.clock.unix_s(),
-        "uptime_s": meter.uptime_s,
-        "free_heap": gc.mem_free(),  # type: ignore[attr-defined]
-        "lowest_heap": meter.lowest_heap,
-        "step_us": meter.step_us,
-        "worst_step_us": meter.worst_step_us,
-        "saves": view.saves,
-        "transports": [transport.status() for transport in meter.transports],
-    }
+    if word == "status":
+        return _status(meter)
+    if word == "decoder":
+        return dict(meter.engine.describe(), mode=view.mode, pending_ws=meter.ledger.pending_ws)
+    if word == "save":
+        meter.save()
+        return {"mains_wh": view.mains_wh, "problem": view.problem}
+    if word == "quiet" and rest in ("on", "off"):
+        meter.serial.quiet = rest == "on"
+        return {}
+    if word == "time":
+        if rest:
+            meter.clock.set(int(rest) if rest.isdigit() else 0)
+        return {"time": meter.clock.unix_s()}
+    if word == "selftest":
+        from meter.selftest import selftest
 
+        return selftest(meter)
+    if word in ("finds", "name", "forget", "listen"):
+        from meter.console_finds import obey
 
-def _decoder(meter: "Meter", _: str) -> "_Reply":
-    reply = meter.engine.describe()
-    reply["mode"], reply["pending_ws"] = meter.view.mode, meter.ledger.pending_ws
-    return reply
-
-
-def _selftest(meter: "Meter", _: str) -> "_Reply":
-    checks = {
-        "kernels": _kernels_work(),
-        "flash": _flash_works(),
-        "clamp": meter.view.mains_w is not None,
-        "model": meter.view.mode != "mains",
-        "clock": meter.clock.unix_s() is not None,
-        "radios": not any(transport.problem for transport in meter.transports),
-    }
-    return {"passed": all(checks.values()), "checks": checks, "problem": meter.view.problem}
-
-
-def _kernels_work() -> bool:
-    """The machine code must drop a spike, and join a fall that takes two readings."""
-    median, detector = new_median(3), new_detector()
-    readings = (900, 900, 65535, 900, 900, 500, 100, 100, 100)
-    return [detect_edge(detector, running_median(median, 3, watts), 15, 60) for watts in readings] == [0] * 8 + [-800]
-
-
-def _flash_works() -> bool:
-    path, pattern = "selftest", bytes(range(256))
-    try:
-        replace(path, pattern)
-        with open(path, "rb") as stream:
-            found = stream.read()
-        os.remove(path)
-    except OSError:
-        return False
-    return found == pattern
-
-
-def _save(meter: "Meter", _: str) -> "_Reply":
-    meter.save()
-    return {"mains_wh": meter.view.mains_wh, "problem": meter.view.problem}
-
-
-def _quiet(meter: "Meter", state: str) -> "_Reply":
-    if state not in ("on", "off"):
-        raise ValueError("say `quiet on` or `quiet off`")
-    meter.serial.quiet = state == "on"
-    return {"quiet": meter.serial.quiet}
-
-
-def _time(meter: "Meter", unix_s: str) -> "_Reply":
-    if unix_s:
-        meter.clock.set(int(unix_s) if unix_s.isdigit() else 0)
-    return {"time": meter.clock.unix_s()}
-
-
-def _calibration(meter: "Meter", words: "list[str]") -> "_Reply":
-    if not meter.sampler:
-        raise ValueError(meter.view.problem)
-    try:
+        return obey(meter, word, rest)
+    if word in ("calibrate", "waveform"):
+        if not meter.sampler:
+            raise ValueError(view.problem)
         from meter.calibration import command
 
-        return command(meter.sampler, words)
-    finally:
-        unload("meter.calibration")
+        return command(meter.sampler, [word] + rest.split())
+    if word == "help":
+        return {"commands": _HELP}
+    raise ValueError("use one of: " + _HELP)
 
 
-def _finds(meter: "Meter", _: str) -> "_Reply":
-    engine = meter.engine.discovering()
-    return {"finds": [described(find) for find in engine.listed()]}
-
-
-def _name(meter: "Meter", rest: str) -> "_Reply":
-    find, name = _first_word(rest)
-    return {"id": meter.name_find(meter.engine.discovering().lookup(find), name), "name": name}
-
-
-def _forget(meter: "Meter", find: str) -> "_Reply":
-    identity = meter.engine.discovering().forget(find)
-    meter.save()
-    return {"id": identity}
-
-
-def _listen(meter: "Meter", name: str) -> "_Reply":
-    engine = meter.engine.discovering()
-    if name:
-        engine.listen("" if name == "-" else name)
-    return {"listening": engine.listening_s > 0, "heard": engine.heard}
-
-
-_COMMANDS = {
-    "help": lambda meter, rest: {"commands": _HELP},
-    "status": _status,
-    "decoder": _decoder,
-    "selftest": _selftest,
-    "save": _save,
-    "quiet": _quiet,
-    "time": _time,
-    "finds": _finds,
-    "name": _name,
-    "forget": _forget,
-    "listen": _listen,
-}
+def _status(meter: "Meter") -> "dict[str, Any]":
+    gc.collect()
+    reply = meter.view.summary()
+    reply["time"] = meter.clock.unix_s()
+    reply["free_heap"] = gc.mem_free()  # type: ignore[attr-defined]
+    reply["transports"] = [transport.status() for transport in meter.transports]
+    for figure in "uptime_s", "lowest_heap", "step_us", "worst_step_us":
+        reply[figure] = getattr(meter, figure)
+    return reply

@@ -1,13 +1,13 @@
 """Finds appliances with no compiled model, and keeps what it has learned in finds.nilm."""
 
+import os
 import sys
 from array import array
 from binascii import crc32
 
-from nilmcore.discovery import finds, saved
-
 from meter.engine import Engine
 from meter.storage import write_sections
+from nilmcore.discovery import finds, saved
 from nilmcore.sections import read_sections, take
 
 if sys.implementation.name != "micropython":
@@ -16,9 +16,10 @@ if sys.implementation.name != "micropython":
     from meter.ledger import Ledger
     from meter.view import View
     from nilmcore._host import const
+    from nilmcore.discovery.learner import Learner
 
-PATH = "finds.nilm"
-_ORIGIN = b"FROM"  # the checksum of the head start that the learning began from
+_PATH = "finds.nilm"
+_ORIGIN = b"FROM"  # a checksum of the file that the learning began from
 _LEARNING_SAVED_S = const(3600)  # finds and names are saved at once; this is for what is only learned
 _LISTEN_S = const(600)
 
@@ -30,51 +31,38 @@ class DiscoveryEngine(Engine):
     def __init__(
         self, view: "View", ledger: "Ledger", deployed: "dict[bytes, array[int]]", problems: "list[str]"
     ) -> None:
+        self.learner, self._origin = _resumed(deployed, view.quantity, problems)
         self.listening_s = 0
         self.heard: int | None = None
-        self._origin = 0
-        for tag in sorted(deployed):
-            self._origin = crc32(deployed[tag], self._origin)
-        is_head_start = bool(finds.listed(saved.load(deployed)))
-        try:
-            with open(PATH, "rb") as stream:
-                own = read_sections(stream)
-            origin = take(own, _ORIGIN, "I", 1)[0] if _ORIGIN in own else self._origin
-            if origin == self._origin or not is_head_start:
-                self.learner = saved.load(own, 1, view.quantity)
-                self._origin = origin
-                deployed.clear()
-        except OSError:
-            pass
-        except ValueError:
-            problems.append(PATH + " was damaged, so discovery has started again")
-        if deployed:
-            self.learner = saved.load(deployed, 1, view.quantity)
-        self._saved_revision = self.learner.revision
+        self.refusal = ""  # why listening came to nothing
+        self._saved_revision = self._shown_revision = self.learner.revision
         self._unsaved_s = 0
         super().__init__(view, ledger)
+        self.news.clear()
 
     def step(self, watts: int, minute_of_day: int) -> None:
         learner, ledger = self.learner, self.ledger
-        settled = learner.step(watts, minute_of_day)
         self._unsaved_s += 1
+        if learner.step(watts, minute_of_day):
+            self._book_finds()
         if self.listening_s:
             self._keep_listening()
         if learner.revision != self._shown_revision:
             self._lay_out()
-        shown, part = self.view.watts, 0
+        shown = self.view.watts
         watts -= learner.always_on
+        part = 0
         for slot in self._slots:
             shown[part] = learner.watts[slot]
             watts -= shown[part]
-            if settled:
-                ledger.book(part, learner.booked[slot])
             part += 1
         shown[part], shown[part + 1] = learner.always_on, watts
         ledger.book(part, learner.always_on)
         ledger.book(part + 1, max(0, ledger.pending_ws - learner.held))
 
     def settle(self) -> None:
+        while self.learner.drain():
+            self._book_finds()
         self.learner.restart()
         self._unsaved_s = _LEARNING_SAVED_S
         super().settle()
@@ -84,25 +72,11 @@ class DiscoveryEngine(Engine):
         if self.learner.revision != self._saved_revision or self._unsaved_s >= _LEARNING_SAVED_S:
             sections = saved.sections(self.learner)
             sections[_ORIGIN] = array("I", (self._origin,))
-            write_sections(PATH, sections)
+            write_sections(_PATH, sections)
             self._saved_revision, self._unsaved_s = self.learner.revision, 0
-
-    def discovering(self) -> "DiscoveryEngine":
-        return self
-
-    def listed(self) -> "list[finds.Find]":
-        return finds.listed(self.learner)
-
-    def lookup(self, find: str) -> int:
-        return finds.lookup(self.learner, find)
 
     def name(self, identity: int, name: str) -> int:
         return finds.name(self.learner, identity, name)
-
-    def forget(self, find: str) -> int:
-        identity = self.lookup(find)
-        finds.forget(self.learner, identity)
-        return identity
 
     def listen(self, name: str) -> None:
         """Give `name` to the next appliance that is switched on and then off. An empty name calls it off."""
@@ -110,21 +84,61 @@ class DiscoveryEngine(Engine):
             finds.listen(self.learner, name)
         else:
             finds.stop_listening(self.learner)
-        self.listening_s, self.heard = _LISTEN_S if name else 0, None
+        self.listening_s, self.heard, self.refusal = _LISTEN_S if name else 0, None, ""
 
     def describe(self) -> "dict[str, Any]":
         return {"finds": len(self._slots), "always_on": self.learner.always_on, "held_ws": self.learner.held}
 
+    def _book_finds(self) -> None:
+        if self.learner.revision != self._shown_revision:  # this very pulse may have made a find
+            self._lay_out()
+        for part, slot in enumerate(self._slots):
+            self.ledger.book(part, self.learner.booked[slot])
+
     def _keep_listening(self) -> None:
-        self.heard = finds.heard(self.learner) or None
-        self.listening_s = 0 if self.heard else self.listening_s - 1
-        if not (self.heard or self.listening_s):
+        try:
+            self.heard = finds.heard(self.learner) or None
+        except ValueError as error:
+            self.refusal = str(error)
+        self.listening_s = 0 if self.heard or self.refusal else self.listening_s - 1
+        if not self.listening_s:
             finds.stop_listening(self.learner)
 
     def _lay_out(self) -> None:
-        listed = self.view.finds = self.listed()
-        self._shown_revision: int = self.learner.revision
-        self._slots = [find.slot for find in listed]
-        rest = ["always_on", "other"]
+        listed = finds.listed(self.learner)
         keys = [find.name or f"find_{find.identity}" for find in listed]
+        self.news += [
+            dict(described(find), type="find") for key, find in zip(keys, listed) if key not in self.view.keys
+        ]
+        rest = ["always_on", "other"]
         self._arrange(keys + rest, [find.label for find in listed] + rest, len(listed))
+        self.view.finds, self._slots = listed, [find.slot for find in listed]
+        self._shown_revision = self.learner.revision
+
+
+def described(find: "finds.Find") -> "dict[str, Any]":
+    fields = {field: getattr(find, field) for field in ("label", "name", "suggestion", "confidence", "description")}
+    fields["id"] = find.identity
+    return fields
+
+
+def _resumed(deployed: "dict[bytes, array[int]]", quantity: str, problems: "list[str]") -> "tuple[Learner, int]":
+    """What the board has learned for itself, unless it has since been given another head start."""
+    origin = 0
+    for tag in sorted(deployed):
+        origin = crc32(deployed[tag], origin)
+    given = saved.load(deployed)
+    is_head_start, label_map = any(given.identities), (given.rules, given.labels)
+    del given  # there is no room for two
+    try:
+        if _PATH in os.listdir():
+            with open(_PATH, "rb") as stream:
+                own = read_sections(stream)
+            own_origin = take(own, _ORIGIN, "I", 1)[0] if _ORIGIN in own else origin
+            if own_origin == origin or not is_head_start:
+                learner = saved.load(own, 1, quantity)
+                learner.rules, learner.labels = label_map
+                return learner, own_origin
+    except (OSError, ValueError):
+        problems.append(_PATH + " was damaged, so discovery has started again")
+    return saved.load(deployed, 1, quantity), origin

@@ -18,6 +18,7 @@ class Engine:
     def __init__(self, view: "View", ledger: "Ledger") -> None:
         self.view = view
         self.ledger = ledger
+        self.news: list[dict[str, Any]] = []  # lines for the serial port, which wait for the next save
         view.mode = self.mode
         self._lay_out()
 
@@ -32,10 +33,6 @@ class Engine:
 
     def save(self) -> None:
         """Called just before the totals are saved."""
-
-    def discovering(self) -> "Any":
-        """This engine, if it has finds to list and name."""
-        raise ValueError("this board is not discovering appliances; deploy without a compiled model")
 
     def describe(self) -> "dict[str, Any]":
         """Inner state, for the console."""

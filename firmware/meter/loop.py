@@ -43,7 +43,6 @@ class Meter:
         self._median, self._detector = new_median(_MEDIAN_S), new_detector()
         self._problems: dict[object, str] = {}
         self._unsaved_s = self._blind_s = self._saved_layout = 0
-        self._announced: list[str] = []
         self.view.name_find = self.name_find
 
     def run(self, start_watchdog: "Callable[..., Any]") -> None:
@@ -51,10 +50,8 @@ class Meter:
         clock, view, watchdog = self.clock, self.view, None
         self.ledger.release()  # what a power cut left unsettled
         self._show_totals()
-        self._announced = view.keys
         self._saved_layout = view.layout
-        start = {"node": view.node, "mode": view.mode, "quantity": view.quantity, "problem": view.problem}
-        self._send("start", start)
+        self.serial.send(dict(view.summary(), type="start"))
         due = clock.ticks_ms()
         try:
             while True:
@@ -85,13 +82,12 @@ class Meter:
                 self.complain(f"cannot save ({error}); if the flash is full, delete files from it", part)
         self._saved_layout = self.view.layout
         self._show_totals()
-        for key, find in zip(self.view.keys, self.view.finds):
-            if key not in self._announced:
-                self._send("find", described(find))
-        self._announced = self.view.keys
+        while self.engine.news:
+            self.serial.send(self.engine.news.pop(0))
 
     def name_find(self, identity: int, name: str) -> int:
-        survivor: int = self.engine.discovering().name(identity, name)
+        """Under discovery only."""
+        survivor: int = self.engine.name(identity, name)  # type: ignore[attr-defined]
         self.save()
         return survivor
 
@@ -145,7 +141,8 @@ class Meter:
         if change_w:
             unix_s = self.view.unix_s
             began_s = unix_s and unix_s - _MEDIAN_S // 2 - self._detector[EDGE_READINGS]
-            self._send("event", {"time": began_s, "event": "on" if change_w > 0 else "off", "change": change_w})
+            event = "on" if change_w > 0 else "off"
+            self.serial.send({"type": "event", "time": began_s, "event": event, "change": change_w})
 
     def _start_afresh(self) -> None:
         self.engine.settle()
@@ -154,12 +151,11 @@ class Meter:
     def _show_totals(self) -> None:
         view, ledger = self.view, self.ledger
         view.show_totals(ledger.saved_wh, ledger.saved_grid_wh if view.quantity == "real" else None)
+        self._note_heap()
+
+    def _note_heap(self) -> None:
         gc.collect()
         self.lowest_heap = min(self.lowest_heap, gc.mem_free())  # type: ignore[attr-defined]
-
-    def _send(self, kind: str, fields: "dict[str, Any]") -> None:
-        fields["type"] = kind
-        self.serial.send(fields)
 
     def _report(self) -> None:
         if not self.serial.quiet and self.serial.has_room():
@@ -192,13 +188,9 @@ class Meter:
             from meter.console import answer
 
             reply = answer(self, line)
+            self._note_heap()
+            del answer
+            unload("meter.console")
+            self.serial.send(dict(reply, type="reply"))
         except MemoryError:
-            reply = {"command": "", "error": "not enough memory for that; deploy a smaller model"}
-        unload("meter.console")
-        self._send("reply", reply)
-
-
-def described(find: "Any") -> "dict[str, Any]":
-    fields = {field: getattr(find, field) for field in ("label", "name", "suggestion", "confidence", "description")}
-    fields["id"] = find.identity
-    return fields
+            self.serial.send({"type": "reply", "command": "", "error": "out of memory"})

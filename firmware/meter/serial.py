@@ -9,7 +9,7 @@ if sys.implementation.name != "micropython":
 
     from nilmcore._host import const
 
-MOST_LINE_BYTES = const(200)  # under the 260 that the board buffers between two polls
+_MOST_LINE_BYTES = const(200)  # under the 260 that the board buffers between two polls
 
 
 class Serial:
@@ -35,7 +35,7 @@ class Serial:
 
     def receive(self) -> "bytes | None":
         """The next whole line. One that is too long comes back cut to a byte more than the limit."""
-        for _ in range(MOST_LINE_BYTES + 2):
+        for _ in range(_MOST_LINE_BYTES + 2):
             byte = self._readable.poll(0) and self._source.read(1)
             if not byte:
                 break
@@ -43,6 +43,9 @@ class Serial:
                 line, self._typed = self._typed, b""
                 if line:
                     return line
-            elif len(self._typed) <= MOST_LINE_BYTES:
+            elif len(self._typed) <= _MOST_LINE_BYTES:
                 self._typed += byte
         return None
+
+    def overflowed(self, line: bytes) -> bool:
+        return len(line) > _MOST_LINE_BYTES

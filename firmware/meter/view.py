@@ -75,6 +75,9 @@ class View:
                 self.running[part] = not running
                 self._disputed_s[part] = 0
 
+    def summary(self) -> "dict[str, Any]":
+        return {"node": self.node, "mode": self.mode, "quantity": self.quantity, "problem": self.problem}
+
     def reading(self) -> "dict[str, Any]":
         line = {
             "type": "reading",

@@ -1,6 +1,6 @@
-"""One life of the soaked board, from power-on to a power cut or a Ctrl-C. tools/soak/board.py starts it.
+"""One life of the soaked board, from power-on to a power cut or a Ctrl-C. tools.soak.board starts it.
 
-The firmware runs from littlefs. What this script observes goes to stderr as JSON lines, since stdout is the serial port.
+The firmware runs from littlefs. What this script observes goes to stderr, since stdout is the serial port.
 """
 
 import gc

@@ -1,7 +1,6 @@
 """A simulated board on a real littlefs, and the promises that it must keep from one life to the next."""
 
 import json
-import os
 import shutil
 import subprocess
 from collections import Counter
@@ -14,9 +13,10 @@ from numpy.typing import NDArray
 
 from micronilm.simulator.flash import install
 from micronilm.simulator.process import Rig
-from tools.board.flash_chip import BLOCK_BYTES, BLOCKS
 
 SAVE_INTERVAL_S = 300
+_FLASH_BYTES = 2 << 20  # what MicroPython leaves for files on a 4 MB ESP32
+_BLOCKS = 512
 _SCRIPT = Path(__file__).parents[1] / "board" / "soak_life.py"
 _BROKER = {"host": "broker.invalid", "port": 1883, "user": "", "password": "", "discovery_prefix": "homeassistant"}
 _SETTINGS = {"wifi": {"ssid": "home", "password": "", "ntp": "", "ntp_port": 123}, "mqtt": _BROKER | {"interval_s": 60}}
@@ -39,7 +39,7 @@ class SoakedBoard:
         self._owed: tuple[int, int, int, bool] | None = None  # the last life: start, end, seconds stalled, saves failed
         house = pd.DataFrame({"time": 1_767_571_200 + period_s * np.arange(len(mains_w)), "mains": mains_w})
         self._rig = Rig(folder, house, heap_kib=512)
-        (folder / "image").write_bytes(b"\xff" * BLOCK_BYTES * BLOCKS + bytes(4 * BLOCKS))
+        (folder / "image").write_bytes(b"\xff" * _FLASH_BYTES + bytes(4 * _BLOCKS))
 
     def deploy(self, model: bytes) -> None:
         """Takes effect at the next start."""
@@ -48,7 +48,7 @@ class SoakedBoard:
         self._deploying = True
 
     def erases(self) -> NDArray[np.uint32]:
-        return np.fromfile(self.folder / "image", "<u4", offset=BLOCK_BYTES * BLOCKS).astype(np.uint32)
+        return np.fromfile(self.folder / "image", "<u4", offset=_FLASH_BYTES).astype(np.uint32)
 
     def live(
         self,
@@ -59,7 +59,7 @@ class SoakedBoard:
         outages: bool = False,
         serial_read: bool = False,
     ) -> list[dict[str, Any]]:
-        """Run for `seconds`, then stop by Ctrl-C, or go on until so many flash writes later. Returns the serial lines."""
+        """Run for `seconds`, then stop by Ctrl-C or lose power so many writes later. Returns the serial lines."""
         first_row = -(-self.now_s // self.period_s)
         plan = {"first_row": first_row, "seconds": seconds, "cut_at_write": cut_at_write, "full": full}
         plan |= {"outages": outages, "deploy": self._deploying, "seed": self.now_s + (cut_at_write or 0)}
@@ -77,23 +77,21 @@ class SoakedBoard:
         return lines
 
     def _run(self, serial_read: bool, timeout_s: float) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-        idle, never_read = os.pipe()  # neither end is served: stdin stays silent, and stdout fills up
-        silent, unwritten = os.pipe()
-        with open(idle), open(never_read, "w"), open(silent), open(unwritten, "w"):
-            with open(self.folder / "serial", "w+b") as serial:
-                done = subprocess.run(
-                    [*self._rig.interpreter, _SCRIPT],
-                    cwd=self.folder,
-                    env=self._rig.environment,
-                    stdin=silent,
-                    stdout=serial if serial_read else never_read,
-                    stderr=subprocess.PIPE,
-                    timeout=timeout_s,
-                )
-                serial.seek(0)
-                printed = serial.read().splitlines()
-        assert done.returncode == 0, f"at {self.now_s} s: {done.stderr[-1500:].decode()} {printed[-12:]}"
-        return [json.loads(line) for line in done.stderr.splitlines()], [json.loads(line) for line in printed]
+        command = [*self._rig.interpreter, str(_SCRIPT)]
+        serial_path, facts_path, pipe = self.folder / "serial", self.folder / "facts", subprocess.PIPE
+        with serial_path.open("wb") as serial, facts_path.open("wb") as facts:
+            port = serial if serial_read else pipe  # nobody reads the pipe, so it fills up
+            environment = self._rig.environment
+            with subprocess.Popen(
+                command, cwd=self.folder, env=environment, stdin=pipe, stdout=port, stderr=facts
+            ) as life:
+                try:
+                    life.wait(timeout_s)
+                finally:
+                    life.kill()
+        printed, told = serial_path.read_bytes().splitlines(), facts_path.read_bytes().splitlines()
+        assert life.returncode == 0, f"at {self.now_s} s: {told[-12:]} {printed[-12:]}"
+        return [json.loads(line) for line in told], [json.loads(line) for line in printed]
 
     def _check_resumed(self, resumed_ws: int) -> None:
         """The flash holds no more than the house used, and all of it but the last save interval."""

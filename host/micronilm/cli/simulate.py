@@ -28,6 +28,7 @@ def simulate(
         Path | None, typer.Option(help="From `compile` or `discover --save`.")
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A meter.toml, as for `deploy`.")] = None,
+    region: Annotated[str | None, typer.Option(help="With no model: the label map, as for `discover`.")] = None,
     port: Annotated[bool, typer.Option("--port", help="Serve the board on a pseudo-terminal until Ctrl-C.")] = False,
     flash: Annotated[Path | None, typer.Option(help="A folder that keeps the board's flash between runs.")] = None,
     speed: Annotated[
@@ -51,12 +52,12 @@ def simulate(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as scratch:
         folder = flash or Path(scratch)
-        settings = provision(folder, house, model, config)
+        uses_wifi = provision(folder, house, model, config, region)
         if port:
             with SimulatedBoard(folder, house, speed=speed or 1, clock_set=True, heap_kib=heap) as board:
                 _attend(board)
         else:
-            speed = speed or ("wifi" in settings)  # a broker answers in real time
+            speed = speed or uses_wifi  # a broker answers in real time
             for line in play(house, folder, feed=feed, speed=speed, heap_kib=heap):
                 sys.stdout.buffer.write(line)
                 if speed:

@@ -1,15 +1,28 @@
 """Fills the folder that serves as a simulated board's flash."""
 
+import dataclasses
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
+import pandas as pd
+
+from meter.sampler import CALIBRATION_FILE
 from micronilm.board import layout
+from micronilm.board.config import load_config
+from micronilm.board.payload import Payload
+from micronilm.boards import DEFAULT_BOARD, load_board
 from micronilm.interpreter import NATIVE_ARCHITECTURE
 from micronilm.mpy import compile_package
+from micronilm.simulator.standins.frontend import FrontEnd
+from micronilm.table import quantity_of
+from nilmcore.wiring import read_wiring
 
-REAL_POWER = {"voltage": {"pin": 35}}
+_NODE = "simulated"
+_WATTS_A_CLAMP = 16_000  # the default clamp clips a little above this
+_STOPPED_CLOCK = SimpleNamespace(ticks_us=int)
 
 
 def install(folder: Path, model: bytes | None = None, settings: dict[str, Any] | None = None) -> None:
@@ -19,7 +32,7 @@ def install(folder: Path, model: bytes | None = None, settings: dict[str, Any] |
         shutil.rmtree(slot)
     for package in ("nilmcore", "meter"):
         compile_package(package, NATIVE_ARCHITECTURE, slot)
-    defaults = {"version": 1, "node": "simulated", "measure": REAL_POWER}
+    defaults = {"version": 1, "node": _NODE, "measure": {"voltage": {"pin": 35}}}
     (slot / layout.SETTINGS).write_text(json.dumps(defaults | (settings or {})), encoding="utf-8")
     if model is not None:
         (slot / layout.MODEL).write_bytes(model)
@@ -33,12 +46,30 @@ def active_slot(folder: Path) -> str | None:
 
 def measure_section(folder: Path) -> Any:
     """The clamps that the board has been told of. The simulator wires up just those."""
+    return _settings(folder).get("measure", {})
+
+
+def provision(folder: Path, house: pd.DataFrame, model: Path | None, config: Path | None, region: str | None) -> bool:
+    """Deploy to `folder`, and calibrate it. With no `config` the parts suit the house. True if it will use Wi-Fi."""
+    payload = Payload.load(model) if model else None
+    wanted = dataclasses.replace(load_config(config), node=None)  # never under a real meter's name or key
+    if not config:
+        quantity = payload and payload.quantity or quantity_of(house)
+        clamps = min(3, 1 + int(house["mains"].max()) // _WATTS_A_CLAMP)
+        wanted = dataclasses.replace(wanted, clamps=[{}] * clamps, voltage={} if quantity == "real" else None)
+    board = load_board(wanted.board or DEFAULT_BOARD)
+    measure = wanted.measure(board)
+    payload = payload or Payload.blank(region or wanted.region, read_wiring(measure).hz, wanted.quantity)
+    payload.check_quantity(wanted.quantity)
+    appliances = payload.names if payload.quantity else ()
+    install(folder, payload.data, wanted.settings(board, _NODE, _settings(folder), appliances))
+    if not (folder / CALIBRATION_FILE).exists():
+        (folder / CALIBRATION_FILE).write_text(json.dumps(FrontEnd(measure, _STOPPED_CLOCK).calibration()))
+    return wanted.radios.uses_wifi
+
+
+def _settings(folder: Path) -> dict[str, Any]:
     try:
-        return json.loads((folder / str(active_slot(folder)) / layout.SETTINGS).read_bytes())["measure"]
-    except (OSError, ValueError, LookupError, TypeError):
+        return dict(json.loads((folder / str(active_slot(folder)) / layout.SETTINGS).read_bytes()))
+    except (OSError, ValueError, TypeError):
         return {}  # the firmware says what is wrong
-
-
-def provision(folder: Path, house: Any, model: Path | None, config: Path | None) -> dict[str, Any]:
-    install(folder, model.read_bytes() if model else None)
-    return {}
