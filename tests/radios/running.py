@@ -5,12 +5,15 @@ import threading
 import time
 import tomllib
 from contextlib import contextmanager, suppress
+from functools import cache
 
 import serial
 
+from micronilm.discovery.homefile import blank_home, home_bytes
 from micronilm.radios.config import RadioConfig
 from micronilm.simulator.flash import install
 from micronilm.simulator.port import SimulatedBoard
+from nilmcore.discovery import finds
 
 ODD_NAMES = ('say "hi" \\', "a/+/#", "<script>{{1}}", "=1+1", "чайник", "冷蔵庫", "Kettle")
 SPEED = 30
@@ -22,6 +25,18 @@ def wait_until(holds, timeout_s=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return result
+
+
+@cache
+def home_with_finds():
+    """A head start with three unnamed finds: 1 of 2 kW, 2 of 900 W and 3 of 400 W."""
+    learner = blank_home()
+    for watts in 2000, 900, 400:
+        finds.listen(learner, "heard")
+        for reading in [150] * 100 + [150 + watts] * 100 + [150] * 100:
+            learner.step(reading, -1)
+        finds.name(learner, finds.heard(learner), "")
+    return home_bytes(learner)
 
 
 def set_up(flash, model, toml):

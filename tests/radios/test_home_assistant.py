@@ -6,7 +6,7 @@ import re
 import pytest
 
 from radios.broker import PASSWORD, USER, HomeAssistant, Mosquitto
-from radios.running import ODD_NAMES, running, set_up, wait_until
+from radios.running import ODD_NAMES, home_with_finds, running, set_up, wait_until
 
 STALE = "homeassistant/sensor/micronilm-test/toaster-power/config"
 FOREIGN = "homeassistant/sensor/neighbour/toaster-power/config"
@@ -101,3 +101,36 @@ def test_a_wrong_password_is_explained_and_never_shown(tmp_path, model, broker):
         terminal.type("status")
         (status,) = wait_until(lambda: terminal.messages("reply"))
     assert status["transports"][0]["connected"] and b"hunter2" not in terminal.printed
+
+
+def test_finds_are_named_and_merged_from_their_text_boxes(tmp_path, broker):
+    set_up(tmp_path / "flash", home_with_finds(), toml(broker))
+    with HomeAssistant(broker.port) as home, running(tmp_path / "flash") as (board, _):
+        assert "2.0 kW" in wait_until(lambda: home.state("Find 1 description"))
+        assert home.state("Find 1 name") == ""
+        for name in ODD_NAMES[:5]:
+            home.type_into("Find 1 name", name)
+            wait_until(lambda name=name: home.state("Find 1 name") == name and home.state(f"{name} energy"))
+
+        for refused, reason in ("mains", "the meter itself"), ("x" * 5000, "48 bytes"), (b"\xff", "UTF-8"):
+            home.type_into("Find 2 name", refused)
+            wait_until(lambda reason=reason: reason in home.state("Find 2 description"))
+        home.type_into("Find 2 name", b"\xed\xa0\x80")  # MicroPython decodes it, and nothing else can
+        wait_until(lambda: "printable" in home.state("Find 2 description"))
+        wait_until(lambda: "900 W" in home.state("Find 2 description"))
+
+        home.type_into("Find 3 name", "old", retain=True)
+        wait_until(lambda: home.state("Find 3 name") == "old")
+        home.type_into("Find 3 name", "lamp")
+        home.type_into("Find 2 name", "чайник")
+        wait_until(lambda: sum(name.endswith((" running", " name")) for name in home.entities) == 4)
+        wait_until(lambda: home.state("lamp power") and len(home.entities) == 23)
+
+        entities, removals = home.entities, sum(payloads.count("") for payloads in list(home.messages.values()))
+        board.cut_power()
+        wait_until(lambda: availability(home)[-2:] == ["offline", "online"])
+        reported = len(home.history("Find 3 name"))
+        wait_until(lambda: len(home.history("Find 3 name")) > reported + 1)
+        assert (home.state("Find 1 name"), home.state("Find 3 name")) == ("чайник", "lamp")
+        assert home.entities == entities
+        assert sum(payloads.count("") for payloads in list(home.messages.values())) == removals

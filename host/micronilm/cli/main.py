@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from micronilm.cli import board, convert, discover, live, models, report, scoring, simulate
+from micronilm.cli import board, convert, discover, live, models, naming, report, scoring, simulate
 from micronilm.errors import MicronilmError
 
 app = typer.Typer(
@@ -27,6 +27,8 @@ app.command()(board.deploy)
 app.command()(board.calibrate)
 app.command()(live.monitor)
 app.command()(live.record)
+app.command()(naming.name)
+app.command()(naming.forget)
 app.command()(simulate.simulate)
 app.command()(report.report)
 
