@@ -28,6 +28,7 @@ _log = logging.getLogger(__name__)
 
 _HEADER_BYTES = 64 << 10
 _BLOCK_BYTES = 4 << 20
+_PIECES_HELD = 4
 _ROWS_IN_A_PIECE = 1 << 18
 _PERIODS_IN_A_GAP = 3  # loggers jitter and drop single readings; a longer silence is a gap
 _DEFAULTS = TableOptions()
@@ -82,9 +83,9 @@ def checked(table: pd.DataFrame, options: TableOptions = _DEFAULTS) -> pd.DataFr
 def _quantity_in(table: pd.DataFrame, options: TableOptions) -> Quantity:
     stated = table["quantity"].iloc[0] if "quantity" in table.columns and len(table) else table.attrs.get("quantity")
     quantity = options.quantity or stated or (Quantity.APPARENT if options.unit == Unit.A else Quantity.REAL)
-    if quantity not in list(Quantity):
+    if (spelled := str(quantity).strip().lower()) not in list(Quantity):
         raise MicronilmError(f"the table's quantity is {quantity!r}; it must be {' or '.join(Quantity)}")
-    return Quantity(quantity)
+    return Quantity(spelled)
 
 
 def _read_as(options: TableOptions) -> dict[Hashable, tuple[Unit, float]]:
@@ -113,27 +114,39 @@ def _watts_per_unit(options: TableOptions, times_s: NDArray[np.int64]) -> float:
     return scale_of(options.unit or Unit.W, options.volts) * per_interval
 
 
-def stream_table(path: Path, options: TableOptions = _DEFAULTS) -> Iterator[pd.DataFrame]:
+def stream_table(path: str | PathLike[str], options: TableOptions = _DEFAULTS) -> Iterator[pd.DataFrame]:
     """The table in pieces of a few megabytes, each in the form that `checked` gives.
 
     A clean table takes no more memory than a piece. Anything else is converted first, as a whole.
     """
-    try:
-        # Pieces cannot be taken back, so the last row must be known to be clean before the first is given.
-        unknown = sum(piece["mains"].isna().sum() for piece in _clean_pieces(path, options))
-    except _NotClean:
-        table = _converted(path, options)
-        for first in range(0, len(table), _ROWS_IN_A_PIECE):
-            yield checked(table[first : first + _ROWS_IN_A_PIECE])
-        return
-    if unknown:
-        _log.info("%s: the mains is not known in %s of the rows; they count as gaps.", path.name, f"{unknown:,}")
-    yield from (checked(piece, options) for piece in _clean_pieces(path, options))
+    return _pieces(Path(path), options, _PIECES_HELD)
 
 
 def read_table(path: str | PathLike[str], options: TableOptions = _DEFAULTS) -> pd.DataFrame:
     """A table or an export, whole, in the form that `checked` gives."""
-    return pd.concat(stream_table(Path(path), options), ignore_index=True)
+    return pd.concat(_pieces(Path(path), options, None), ignore_index=True)
+
+
+def _pieces(path: Path, options: TableOptions, most_held: int | None) -> Iterator[pd.DataFrame]:
+    """Pieces cannot be taken back, so none is given until the last row has proved clean. A long file is read twice."""
+    held, unknown, count = [], 0, 0
+    try:
+        for count, piece in enumerate(_clean_pieces(path, options), 1):
+            unknown += piece["mains"].isna().sum()
+            if most_held is None or count <= most_held:
+                held.append(piece)
+    except _NotClean:
+        held.clear()
+        yield from map(checked, _in_pieces(_converted(path, options)))
+        return
+    if unknown:
+        _log.info("%s: the mains is not known in %s of the rows; they count as gaps.", path.name, f"{unknown:,}")
+    for piece in held if len(held) == count else _parsed_pieces(path):
+        yield checked(piece, options)
+
+
+def _in_pieces(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    return (table[first : first + _ROWS_IN_A_PIECE] for first in range(0, len(table), _ROWS_IN_A_PIECE))
 
 
 class _NotClean(Exception):
@@ -188,8 +201,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     """A whole table, with a `quantity` column unless it holds real power."""
     quantity = quantity_of(table)
     with writing_table(path) as append:
-        for first in range(0, len(table), _ROWS_IN_A_PIECE):
-            rows = table[first : first + _ROWS_IN_A_PIECE]
+        for rows in _in_pieces(table):
             append(rows if quantity == Quantity.REAL else rows.assign(quantity=quantity.value))
 
 

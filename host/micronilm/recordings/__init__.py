@@ -2,9 +2,14 @@
 
 A file passes through these modules in order:
 
-    outline, cells    find the header, then read numbers (numbers) and times (stamps, zones) as they are spelled
-    channels          split it into series, with the roles and units that layouts.toml gives them
-    choosing          pick the mains, the generation and the appliances
-    power             turn each series into watts over spans of time (measures, counters)
-    conversion        join them on one clock (offset, switches) and say what was read (summary)
+    outline       finds the separator and the header
+    cells         reads times (stamps) and numbers (numbers, column) as they are spelled
+    sheets        splits it into channels, in order of UTC (ordering, zones), as layouts.toml describes it
+    choosing      picks the mains, the generation and the appliances
+    power         turns each channel into watts over spans of time (measures, counters, timeline)
+    joining       averages the spans over the table's rows (spans)
+    mains         adds generation back
+    appliances    corrects other files' clocks (offset) and gives watts to on/off labels (switches)
+
+conversion.py runs these steps, and summary.py says what was read.
 """

@@ -3,71 +3,23 @@
 import csv
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
-from numpy.typing import NDArray
 
 from micronilm.errors import MicronilmError
 from micronilm.progress import progress
+from micronilm.recordings.column import Column
 from micronilm.recordings.notes import Notes, counted
-from micronilm.recordings.numbers import Floats, Kind, decimal_mark, parse_numbers
-from micronilm.recordings.options import MOST_CELLS, MOST_COLUMNS, MOST_ROWS, ConvertOptions, DateOrder, DecimalMark
+from micronilm.recordings.numbers import decimal_mark
+from micronilm.recordings.options import MOST_CELLS, MOST_ROWS, ConvertOptions, DateOrder
 from micronilm.recordings.outline import Outline, open_text
 from micronilm.recordings.stamps import NumberStamps, TextStamps, Times
 
 _BLOCK_CHARACTERS = 16 << 20
-_MOST_LABELS = 4 * MOST_COLUMNS
 _STRAY_ROWS = 5  # a total, a footer: more than this and 1% of the rows means that we misread the file
-
-
-@dataclass
-class _Piece:
-    """One block of a column, as its distinct cells and each row's place among them: about two bytes a row."""
-
-    rows: NDArray[np.unsignedinteger]
-    values: Floats
-    kinds: NDArray[np.int8]
-    labels: list[str] | None  # kept only while they are few enough to name series
-
-
-@dataclass(eq=False)
-class Column:
-    name: str
-    first_text: str | None = None  # an example of the cells that are no number
-    _pieces: list[_Piece] = field(default_factory=list)
-
-    def add(self, cells: pa.DictionaryArray, decimal: DecimalMark | None) -> None:
-        distinct = cells.dictionary.to_pandas()
-        values, kinds = parse_numbers(distinct, decimal)
-        if self.first_text is None and (kinds == Kind.TEXT).any():
-            self.first_text = distinct[kinds == Kind.TEXT].iloc[0][:60]
-        labels = distinct.str.strip(' "').str.normalize("NFC").tolist() if len(distinct) <= _MOST_LABELS else None
-        rows = cells.indices.to_numpy().astype(np.min_scalar_type(len(distinct)))
-        self._pieces.append(_Piece(rows, values, kinds, labels))
-
-    def has_numbers(self) -> bool:
-        return any(np.isfinite(piece.values).any() for piece in self._pieces)
-
-    def values(self) -> Floats:
-        return np.concatenate([piece.values[piece.rows] for piece in self._pieces])
-
-    def kinds(self) -> NDArray[np.int8]:
-        return np.concatenate([piece.kinds[piece.rows] for piece in self._pieces])
-
-    def labels(self) -> tuple[NDArray[np.int16], list[str]] | None:
-        """Each row's place in a list of the column's labels, or None if there are too many."""
-        places: dict[str, int] = {}
-        rows = []
-        for piece in self._pieces:
-            if piece.labels is None or len(places) > _MOST_LABELS:
-                return None
-            here = np.array([places.setdefault(label, len(places)) for label in piece.labels], np.int16)
-            rows.append(here[piece.rows])
-        return np.concatenate(rows), list(places)
 
 
 def read_cells(

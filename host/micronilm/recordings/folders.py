@@ -6,11 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from micronilm.errors import MicronilmError
-from micronilm.recordings.channels import Channel, Readings, channels_in
+from micronilm.recordings.channel import Channel, Readings
 from micronilm.recordings.layouts import Layout, labelled_layout
 from micronilm.recordings.notes import Notes
 from micronilm.recordings.options import ConvertOptions
 from micronilm.recordings.outline import open_text
+from micronilm.recordings.sheets import channels_in
 
 
 def channels_of(paths: Sequence[Path], options: ConvertOptions, notes: Notes) -> list[Channel]:
@@ -18,9 +19,10 @@ def channels_of(paths: Sequence[Path], options: ConvertOptions, notes: Notes) ->
     channels = []
     for file in files:
         if layout := labelled_layout(file.name):
+            notes.add(f"{file.resolve().parent.name}: read as {layout.name}.")
             name = _label_of(file, layout, options.encoding)
             read = partial(_read_only_channel, file, options, notes)  # a data set's folder may not fit in memory
-            channels.append(Channel(name, file, layout, layout.rule_for(name), read))
+            channels.append(Channel(name, name, file, layout, layout.rule_for(name), read))
         elif file.name != "labels.dat":
             channels += channels_in(file, options, notes)
     if not channels:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from micronilm.recordings.channels import Channel
-from micronilm.recordings.choosing import Sum
+from micronilm.recordings.channel import Channel
+from micronilm.recordings.choosing import Sum, flat
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import NeedsFlag
 from micronilm.recordings.spans import Spans
@@ -33,7 +33,8 @@ class Grid:
             np.add(total, watts, out=total, where=is_known)
             known += is_known
         in_one_file = len({frozenset(channel.path for channel in term) for term in terms}) == 1
-        take_turns = in_one_file and (known > 1).sum() <= len(known) // 100
+        of_one_name = len({channel.name for channel in flat(terms)}) == 1
+        take_turns = (in_one_file or of_one_name) and (known > 1).sum() <= len(known) // 100
         total[known < (1 if take_turns else len(terms))] = np.nan
         return total
 

@@ -21,6 +21,7 @@ class Role(StrEnum):
     EXPORT = "export"
     GENERATION = "generation"
     APPLIANCE = "appliance"
+    TOTAL = "total"  # of something: perhaps the mains, and no appliance
     UNUSED = "unused"  # unless a flag names it
 
 
@@ -115,6 +116,9 @@ def time_columns(outline: Outline, layout: Layout, options: ConvertOptions) -> l
     """The column of stamps, or that of dates and that of clock readings."""
     numbers = range(len(outline.names))
     spelled = [words(name) for name in outline.names]
+
+    if options.time and words(options.time) not in spelled:
+        raise NeedsFlag(f"{outline.path} has no column {options.time!r}; give --time one of {listed(outline.names)}")
 
     def rank(number: int) -> tuple[bool, bool, bool, bool]:
         return (

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from micronilm.recordings.channels import Channel, Readings
+from micronilm.recordings.channel import Channel, Readings
 from micronilm.recordings.counters import rises_of
 from micronilm.recordings.layouts import fits
 from micronilm.recordings.numbers import Floats
@@ -15,7 +15,7 @@ from micronilm.units import ENERGY, Unit
 
 _MOST_MEAN_WATTS = 30_000
 _SURE_MEAN_WATTS = {True: 5000, False: 500}  # for the mains and for an appliance: a thousandth of it is no reading
-_NAMES_POWER = r".*\b(power|current consumption)\b.*"
+_NAMES_POWER = r"(?!.*\benergy$).*\b(power|current consumption)\b.*"
 _NAMES_CURRENT = r".*\bcurrent( (phase )?\w?\w)?"
 _NAMES_ENERGY = r".*\benergy\b.*"
 
@@ -41,8 +41,9 @@ class Evidence:
     counter: bool | None  # as the user said
     precedent: Measure | None  # of the column before it in the same file
 
-    def measure(self, unit: Unit | None) -> Measure:
-        """`unit` is what the user or the file gave, if anything."""
+    def measure(self, stated: Unit | None, for_all: Unit | None) -> Measure:
+        """`stated` is the unit that was given for this channel, and `for_all` that for any that has none."""
+        unit = stated or (for_all if for_all and self._could_be_in(for_all) else None)
         if unit is None and self.channel.layout.usual_unit:
             unit = self.channel.layout.usual_unit
             if self.is_mains and too_small_for_watts(self.readings.values):
@@ -50,6 +51,17 @@ class Evidence:
         if unit is None:
             return self._inferred()
         return Measure(unit, counter=unit in ENERGY and self._is_counter())
+
+    def _could_be_in(self, unit: Unit) -> bool:
+        """One --unit cannot be meant for both the power sensors and the counters of a file that mixes them."""
+        name, layout = self.channel.name, self.channel.layout
+        if layout.usual_unit or self.is_mains and not layout.on_change:
+            return True
+        if unit in ENERGY:
+            return not fits(_NAMES_POWER, name) and (not layout.counters or self._looks_like_counter is not False)
+        if self._looks_like_counter and (fits(_NAMES_ENERGY, name) or not (self.is_mains or fits(_NAMES_POWER, name))):
+            return False
+        return unit == Unit.W or np.abs(self._known).max(initial=0) <= ONLY_WATTS_REACH
 
     @cached_property
     def _known(self) -> Floats:

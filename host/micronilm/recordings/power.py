@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from micronilm.errors import MicronilmError
-from micronilm.recordings.channels import Channel, Readings
+from micronilm.recordings.channel import Channel, Key, Readings
 from micronilm.recordings.choosing import flat, select
 from micronilm.recordings.counters import believable, from_hourly_statistics, rises_of
 from micronilm.recordings.measures import Evidence, Measure
-from micronilm.recordings.notes import Notes, counted, duration, moment
+from micronilm.recordings.notes import Notes, counted, duration, listed, moment
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import ConvertOptions
 from micronilm.recordings.spans import Spans
@@ -34,27 +34,29 @@ class Wattmeter:
     def __init__(self, channels: list[Channel], options: ConvertOptions, notes: Notes) -> None:
         self._options, self._notes = options, notes
         self._units = {
-            (channel.path, channel.name): Unit(unit)
+            channel.key: Unit(unit)
             for column, unit in options.units.items()
             for channel in flat(select(channels, column, "--unit"))
         }
-        self._switches = {(each.path, each.name) for each in flat(select(channels, options.switches, "--switch"))}
+        self._unit_for_all = Unit(options.unit) if options.unit else None
+        self._switches = {each.key for each in flat(select(channels, options.switches, "--switch"))}
         self._precedents: dict[Path, Measure] = {}
         self._outages_s: dict[Path, list[float]] = defaultdict(list)
-        self.measures: dict[tuple[Path, str], Measure | None] = {}  # None for a switch
+        self._measures: dict[Key, Measure | None] = {}  # None for a switch
 
     def spans(self, channel: Channel, *, is_mains: bool = False) -> Spans:
         """For a switch, the watts are 1 and 0."""
-        readings, key = channel.read(), (channel.path, channel.name)
+        readings, key = channel.read(), channel.key
         if readings.is_switch or key in self._switches:
             if is_mains:
                 raise MicronilmError(f"{channel.name!r} is on or off, not power; give --mains the house's meter")
-            self.measures[key] = None
+            self._measures[key] = None
             return self._held(channel, readings, np.sign(np.abs(readings.values)), is_mains)
         evidence = Evidence(channel, readings, is_mains, self._options.counter, self._precedents.get(channel.path))
-        measure = evidence.measure(self._unit_given(channel, readings, is_mains))
+        measure = evidence.measure(self._unit_stated(channel, readings, is_mains), self._unit_for_all)
         del evidence  # it holds a copy of the values
-        self.measures[key] = self._precedents[channel.path] = measure
+        self._measures[key] = measure
+        self._precedents.setdefault(channel.path, measure)
         readings.values *= scale_of(measure.unit, self._options.volts)
         if measure.counter:
             return self._counted(channel, readings)
@@ -63,13 +65,25 @@ class Wattmeter:
             spans.watts *= _JOULES_PER_WH / (spans.ends_s - spans.starts_s)
         return spans
 
-    def _unit_given(self, channel: Channel, readings: Readings, is_mains: bool) -> Unit | None:
-        if unit := self._units.get((channel.path, channel.name)):
+    def is_switch(self, channel: Channel) -> bool:
+        return self._measures[channel.key] is None
+
+    def is_apparent(self, channel: Channel) -> bool:
+        measure = self._measures[channel.key]
+        return channel.rule.apparent or measure is not None and measure.unit == Unit.A
+
+    def describe(self, keys: list[Key]) -> str:
+        """`'Mains_A', 'Mains_B' (kW)`"""
+        kinds = dict.fromkeys(str(self._measures[key] or "on/off; watts from the mains") for key in keys)
+        return f"{listed(name for _, name in keys)} ({'; '.join(kinds)})"
+
+    def _unit_stated(self, channel: Channel, readings: Readings, is_mains: bool) -> Unit | None:
+        if unit := self._units.get(channel.key):
             return unit
-        stated, for_all = readings.unit or channel.rule.unit, self._options.unit and Unit(self._options.unit)
+        stated, for_all = readings.unit or channel.rule.unit, self._unit_for_all
         if is_mains and stated and for_all and stated != for_all:
             self._notes.add(f"{channel.name!r} says that it is in {stated}; --unit 'COLUMN={for_all}' overrules that.")
-        return stated or for_all
+        return stated
 
     def _held(
         self, channel: Channel, readings: Readings, watts: Floats, is_mains: bool, *, is_energy: bool = False

@@ -1,24 +1,14 @@
 """Saying what was read."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from micronilm.recordings.choosing import Sum, flat
-from micronilm.recordings.measures import Measure
-from micronilm.recordings.notes import counted, duration, listed, moment
+from micronilm.recordings.notes import counted, duration, moment
 
 _JOULES_PER_KWH = 3.6e6
 _WIDEST_NAME = 30
-
-
-def origin_of(terms: Sum, measures: Mapping[tuple[Path, str], Measure | None]) -> str:
-    """`'Mains_A', 'Mains_B' (kW)`"""
-    channels = flat(terms)
-    kinds = dict.fromkeys(str(measures[each.path, each.name] or "on/off; watts from the mains") for each in channels)
-    return f"{listed(channel.name for channel in channels)} ({'; '.join(kinds)})"
 
 
 def summary_of(table: pd.DataFrame, period_s: int, origins: Mapping[str, str]) -> list[str]:

@@ -1,0 +1,89 @@
+"""The table's appliance columns, from plugs and from on/off labels, on the mains' clock."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from micronilm.recordings.channel import Channel
+from micronilm.recordings.choosing import Sum
+from micronilm.recordings.joining import Grid, load_of
+from micronilm.recordings.mains import sends_power_out
+from micronilm.recordings.notes import Notes, counted
+from micronilm.recordings.numbers import Floats
+from micronilm.recordings.offset import find_offset
+from micronilm.recordings.power import Wattmeter
+from micronilm.recordings.spans import Spans
+from micronilm.recordings.switches import watts_while_on
+from nilmcore.limits import MOST_WATTS
+
+_SWITCH_WEIGHT_W = 500  # beside plugs, in the search for a clock offset
+
+Tenths = NDArray[np.float32]
+
+
+def in_tenths(watts: Floats) -> Tenths:
+    """Tenths of a watt, which 32 bits hold."""
+    return watts.round(1).astype(np.float32) + np.float32(0)  # adding zero turns -0.0 into 0.0
+
+
+@dataclass(frozen=True)
+class ApplianceReader:
+    grid: Grid
+    mains_w: Floats  # NaN in the grid's rows that the table leaves out
+    meter: Wattmeter
+    notes: Notes
+
+    def offset_s(self, source: Path, channels: list[Channel]) -> int:
+        """What to add to the times of these channels, which share a clock that is not the mains'."""
+        loads = [self._as_load(channel) for channel in channels]
+        from_s = min(spans.starts_s[0] for spans in loads)
+        offset = find_offset(self.grid.times_s, self.mains_w, self.grid.period_s, partial(load_of, loads), from_s)
+        if offset.seconds:
+            way = "behind" if offset.seconds > 0 else "ahead of"
+            verdict = f"is {abs(offset.seconds):,} s {way} the mains' and was corrected"
+        else:
+            verdict = "agrees with the mains'" if offset.confirmed else "could not be checked against the mains'"
+        self.notes.add(f"{source.name}: its clock {verdict}; --offset sets the seconds to add.")
+        return offset.seconds
+
+    def columns(self, appliances: dict[str, Sum]) -> dict[str, Tenths]:
+        """Empties `appliances` as it goes, so that a column's cells are freed once its watts are there."""
+        kept = np.isfinite(self.mains_w)
+        columns, switches = {}, []
+        for name in list(appliances):
+            terms = appliances.pop(name)
+            watts, first = self.grid.total(terms, self.meter.spans), terms[0][0]
+            watts = watts if kept.all() else watts[kept]
+            if np.isnan(watts).all() and first.path != self.grid.own_rows_of:
+                self.notes.add(f"Left out {name!r}, which has no reading while the mains has.")
+            elif self.meter.is_switch(first):
+                columns[name] = watts.clip(max=1).astype(np.float32)
+                switches.append(name)
+            else:
+                columns[name] = in_tenths(watts if name == "other" else self._mended(name, watts))
+        if switches:
+            self._label(columns, switches, self.mains_w[kept])
+        return columns
+
+    def _as_load(self, channel: Channel) -> Spans:
+        spans = self.meter.spans(channel)
+        return replace(spans, watts=spans.watts * _SWITCH_WEIGHT_W) if self.meter.is_switch(channel) else spans
+
+    def _mended(self, name: str, watts: Floats) -> Floats:
+        if sends_power_out(watts):
+            self.notes.add(f"{name!r} falls to {np.nanmin(watts):,.0f} W, which counts as 0; is its clamp reversed?")
+        if spikes := np.count_nonzero(watts > MOST_WATTS):
+            self.notes.add(f"{name!r} is above {MOST_WATTS:,} W in {counted(spikes, 'row')}, which count as not known.")
+        watts[watts > MOST_WATTS] = np.nan
+        watts[watts < 0] = 0
+        return watts
+
+    def _label(self, columns: dict[str, Tenths], switches: list[str], rest_w: Floats) -> None:
+        """Turn each switch's share of time on into watts, out of what the other appliances leave of the mains."""
+        for name in [*(name for name in columns if name not in switches), *switches]:
+            if name in switches:
+                columns[name] = in_tenths(watts_while_on(columns[name].astype(np.float64), rest_w, self.grid.period_s))
+            rest_w -= np.nan_to_num(columns[name])
