@@ -13,7 +13,7 @@ from micronilm.recordings.joining import Grid, load_of
 from micronilm.recordings.mains import sends_power_out
 from micronilm.recordings.notes import Notes, counted
 from micronilm.recordings.numbers import Floats
-from micronilm.recordings.offset import find_offset
+from micronilm.recordings.offset import find_offset_s
 from micronilm.recordings.power import Wattmeter
 from micronilm.recordings.spans import Spans
 from micronilm.recordings.switches import watts_while_on
@@ -40,14 +40,13 @@ class ApplianceReader:
         """What to add to the times of these channels, which share a clock that is not the mains'."""
         loads = [self._as_load(channel) for channel in channels]
         from_s = min(spans.starts_s[0] for spans in loads)
-        offset = find_offset(self.grid.times_s, self.mains_w, self.grid.period_s, partial(load_of, loads), from_s)
-        if offset.seconds:
-            way = "behind" if offset.seconds > 0 else "ahead of"
-            verdict = f"is {abs(offset.seconds):,} s {way} the mains' and was corrected"
+        offset_s = find_offset_s(self.grid.times_s, self.mains_w, self.grid.period_s, partial(load_of, loads), from_s)
+        if offset_s:
+            verdict = f"is {abs(offset_s):,} s {'behind' if offset_s > 0 else 'ahead of'} the mains' and was corrected"
         else:
-            verdict = "agrees with the mains'" if offset.confirmed else "could not be checked against the mains'"
+            verdict = "could not be checked against the mains'" if offset_s is None else "agrees with the mains'"
         self.notes.add(f"{source.name}: its clock {verdict}; --offset sets the seconds to add.")
-        return offset.seconds
+        return offset_s or 0
 
     def columns(self, appliances: dict[str, Sum]) -> dict[str, Tenths]:
         """Empties `appliances` as it goes, so that a column's cells are freed once its watts are there."""

@@ -1,6 +1,7 @@
 """Watts for an appliance of which only on and off are known: what the mains does while it is on."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from micronilm.recordings.numbers import Floats
 
@@ -23,17 +24,26 @@ def watts_while_on(share_on: Floats, rest_w: Floats, period_s: int) -> Floats:
         return watts
     width = max(2, _EDGE_S // period_s)
 
-    def level_from(rows: np.ndarray) -> Floats:
+    def level_from(rows: NDArray[np.intp]) -> Floats:
         return np.asarray(np.median(rest_w[(rows[:, None] + np.arange(width)).clip(0, len(rest_w) - 1)], axis=1))
 
     before_w, after_w = level_from(starts - width), level_from(ends)
-    roomy = ends - starts >= width + 2  # the first and last rows are only partly on
+    lengths = ends - starts
+    above_w = (rest_w[is_on] - np.repeat((before_w + after_w) / 2, lengths)).clip(min=0)
+    roomy = lengths >= width + 2  # the first and last rows are only partly on
     steps_w = np.append((level_from(starts + 1) - before_w)[roomy], (level_from(ends - 1 - width) - after_w)[roomy])
-    if len(steps_w):
-        low_w, usual_w, high_w = np.quantile(steps_w, [0.25, 0.5, 0.75])
-        inside_w = rest_w[is_on] - np.repeat(np.minimum(before_w, after_w), ends - starts)
-        is_steady = high_w - low_w <= 2 * _STEADY_SPREAD * usual_w and np.quantile(inside_w, 0.7) < 3 * usual_w
-        if usual_w >= _LEAST_STEP_W and is_steady:
-            return np.asarray(np.minimum(share_on * usual_w, rest_w.clip(min=0)))
-    watts[is_on] = (rest_w[is_on] - np.repeat(np.minimum(before_w, after_w), ends - starts)).clip(min=0)
+    if (steady_w := _steady_watts(steps_w, above_w)) is not None:
+        return np.asarray(np.minimum(share_on * steady_w, rest_w.clip(min=0)))
+    peaks_w = np.maximum.reduceat(above_w, lengths.cumsum() - lengths)
+    usual_peak_w = np.median(np.repeat(peaks_w, lengths))  # more than that is another appliance
+    watts[is_on] = above_w.clip(max=usual_peak_w)
     return watts
+
+
+def _steady_watts(steps_w: Floats, above_w: Floats) -> float | None:
+    """The one level of an appliance whose steps are alike and account for most of what it draws."""
+    if not len(steps_w):
+        return None
+    low_w, usual_w, high_w = np.quantile(steps_w, [0.25, 0.5, 0.75])
+    alike = high_w - low_w <= 2 * _STEADY_SPREAD * usual_w
+    return float(usual_w) if usual_w >= _LEAST_STEP_W and alike and np.quantile(above_w, 0.7) < 3 * usual_w else None
