@@ -15,7 +15,7 @@ _TOLL = 4  # for each appliance chosen; without it, some handful of small ones a
 
 @numba.njit(cache=True)
 def profit(watts: int, capacity_w: int, mean_w: float, deviation_w: float) -> float:
-    """The share of the event that this power explains, in percent, times its density relative to the peak, less a toll."""
+    """The percentage of the event that this power explains, times its density relative to the peak, less a toll."""
     return 100 * watts / capacity_w * math.exp(-0.5 * ((watts - mean_w) / deviation_w) ** 2) - _TOLL
 
 

@@ -14,7 +14,7 @@ from tools.screenshot import chromium, open_report
 
 ODD = ["</script><script>alert(1)</script>", "=1+1 \"a\" 'b' \\", "<b>冷蔵庫</b> {{ 7 * 7 }}", "__proto__", "مكيف"]
 SATURDAY = int(pd.Timestamp("2026-10-24", tz="Europe/Berlin").timestamp())
-PATIENCE_MS = 120_000
+PATIENCE_MS = 20_000
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -85,6 +85,7 @@ def test_a_desktop_shows_the_figures_and_zooms(opened, weekend):
             == 0.25
         )
 
+        timeline.locator(".legend").scroll_into_view_if_needed()
         box = timeline.locator(".nsewdrag").bounding_box()
         tab.mouse.move(box["x"] + 0.1 * box["width"], box["y"] + 50)
         expect(whole_home).to_have_text("1.0 kW")

@@ -64,7 +64,7 @@ class Panel {
   start() {
     redraws.push(() => this.redraw());
     this.redraw();
-    this.chart.on("plotly_hover", (event) => this.readOut(event.points[0].x));
+    this.chart.on(onTouchScreen ? "plotly_click" : "plotly_hover", (event) => this.readOut(event.points[0].x));
     this.chart.on("plotly_unhover", () => this.readOut(null));
   }
 
