@@ -1,14 +1,16 @@
 """The ways in: `summarize` gives the figures, and `report` also writes the page."""
 
 from collections.abc import Iterable, Iterator
+from datetime import tzinfo
 from pathlib import Path
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfoNotFoundError
 
 import pandas as pd
 import tzlocal
 
 from micronilm.errors import MicronilmError
 from micronilm.files import replacing
+from micronilm.recordings.zones import zone_called
 from micronilm.reporting.render import render
 from micronilm.reporting.summary import Summary, summarize_chunks
 from micronilm.reporting.wording import Tariff
@@ -53,8 +55,8 @@ def _chunks(table: Table) -> Iterator[pd.DataFrame]:
     return iter(table)
 
 
-def _zone(name: str | None) -> ZoneInfo:
+def _zone(name: str | None) -> tzinfo:
     try:
-        return ZoneInfo(name) if name else tzlocal.get_localzone()
-    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
-        raise MicronilmError(f"unknown time zone {name or 'on this computer'}; name one like Europe/Berlin") from error
+        return zone_called(name) if name else tzlocal.get_localzone()
+    except (ZoneInfoNotFoundError, ValueError) as error:
+        raise MicronilmError("this computer's time zone is not known; name one with --timezone") from error

@@ -11,7 +11,7 @@ from micronilm.reporting import wording
 from micronilm.reporting.chart_data import chart_data, rounded
 from micronilm.reporting.runs import Habit
 from micronilm.reporting.summary import FIRST_PART, Summary
-from micronilm.reporting.timeline import HOUR_S
+from micronilm.reporting.timeline import HOUR_S, QUARTER_S
 
 _COLOURS = 9  # as many as page.css has and an eye can tell apart; smaller appliances share one more
 _SCRIPTS = ("format", "clock", "charts", "series", "timeline", "usage", "cards", "main")
@@ -70,7 +70,7 @@ def _ranked_parts(summary: Summary) -> list[Part]:
             colour=colour,
             kwh=kwh[name],
             share=kwh[name] / kwh["mains"] if kwh["mains"] else 0,
-            habit=summary.habits.get(name),
+            habit=summary.habits.get(name) if summary.period_s <= QUARTER_S else None,
             watts_by_hour=rounded(summary.by_hour[name].fillna(0), 1),
         )
         for name, colour in colours.items()
@@ -81,7 +81,8 @@ def _for_scripts(part: Part, summary: Summary) -> dict[str, object]:
     columns, truths = list(summary.by_day), summary.timeline_truths
     found: dict[str, object] = {"label": part.label, "colour": part.colour, "column": columns.index(part.name)}
     if part.habit:
-        found["run"] = {"seconds": part.habit.typical.duration_s, "watts": rounded(part.habit.typical.watts, 1)}
+        run = part.habit.typical
+        found["run"] = {"start": run.start_s, "seconds": run.duration_s, "watts": rounded(run.watts, 1)}
     if part.name in truths:
         measured = FIRST_PART + len(columns) - 1 + truths.index(part.name)
         found["truth"] = {"series": measured, "known": measured + len(truths)}

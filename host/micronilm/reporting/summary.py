@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from itertools import chain
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,8 @@ from micronilm.reporting.truth import Comparison
 from micronilm.table import appliance_names, period_of, quantity_of
 from micronilm.units import Quantity
 
-MOST_COLUMNS = 100
+_MOST_CARDS = 100
 COVERED, MAINS, FIRST_PART = range(3)  # the timeline's series; after the parts come those of `Comparison.add`
-_LAST_YEAR_S = 2**32  # 2106: a later `time` is surely in milliseconds
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Summary:
         return float(self.hours_by_day.sum())
 
 
-def summarize_chunks(result: Iterable[pd.DataFrame], zone: ZoneInfo, truth: Iterable[pd.DataFrame] | None) -> Summary:
+def summarize_chunks(result: Iterable[pd.DataFrame], zone: tzinfo, truth: Iterable[pd.DataFrame] | None) -> Summary:
     chunks = (chunk for chunk in result if len(chunk))
     first = _checked_first(next(chunks, None))
     names = appliance_names(first)
@@ -94,10 +93,8 @@ def summarize_chunks(result: Iterable[pd.DataFrame], zone: ZoneInfo, truth: Iter
 def _checked_first(first: pd.DataFrame | None) -> pd.DataFrame:
     if first is None:
         raise MicronilmError("the result has no readings")
-    if len(appliance_names(first)) > MOST_COLUMNS:
-        raise MicronilmError(f"a report shows at most {MOST_COLUMNS} appliances; add up or drop the smallest")
-    if not 0 <= first["time"].iloc[0] < _LAST_YEAR_S:
-        raise MicronilmError(f"time {first['time'].iloc[0]} is not in unix seconds; `micronilm convert` reads others")
+    if len(appliance_names(first)) > _MOST_CARDS:
+        raise MicronilmError(f"a report shows at most {_MOST_CARDS} appliances; add up or drop the smallest")
     return first
 
 
@@ -110,7 +107,7 @@ def _series_of(rows: Spans) -> Floats:
     return series
 
 
-def _local_quarters(timeline: Timeline, columns: list[str], zone: ZoneInfo) -> tuple["pd.Series[float]", pd.DataFrame]:
+def _local_quarters(timeline: Timeline, columns: list[str], zone: tzinfo) -> tuple["pd.Series[float]", pd.DataFrame]:
     """Seconds with readings, and watt-seconds, in each quarter of an hour that has any."""
     quarters = timeline.coarsened(QUARTER_S)
     seen = quarters.sums[COVERED] > 0

@@ -10,8 +10,8 @@ from micronilm.reporting.spans import Floats, Seconds, Spans
 QUARTER_S = 900  # every time zone's offset is a multiple of this, so no step straddles a local hour
 HOUR_S = 3600
 DAY_S = 86_400
-MOST_YEARS = 20
-STEPS_S = (1, 2, 10, 30, 60, 300, QUARTER_S, HOUR_S, 6 * HOUR_S, DAY_S)  # each divides the next
+_MOST_YEARS = 20
+_STEPS_S = (1, 2, 10, 30, 60, 300, QUARTER_S, HOUR_S, 6 * HOUR_S, DAY_S)  # each divides the next
 _MOST_CELLS = 5_000_000
 
 
@@ -33,12 +33,12 @@ class Timeline:
 
 
 def next_step_s(step_s: int) -> int:
-    return STEPS_S[STEPS_S.index(step_s) + 1]
+    return _STEPS_S[_STEPS_S.index(step_s) + 1]
 
 
 class TimelineBuilder:
     def __init__(self, first_s: int, period_s: int, series: int) -> None:
-        step_s = next(step_s for step_s in STEPS_S if step_s >= min(period_s, QUARTER_S))
+        step_s = next(step_s for step_s in _STEPS_S if step_s >= min(period_s, QUARTER_S))
         self._timeline = Timeline(first_s - first_s % HOUR_S, step_s, np.zeros((series, 1)))
         self.end_s = first_s
 
@@ -57,8 +57,8 @@ class TimelineBuilder:
         return -((self._timeline.origin_s - self.end_s) // self._timeline.step_s)
 
     def _make_room(self) -> None:
-        if self.end_s - self._timeline.origin_s > MOST_YEARS * 366 * DAY_S:
-            raise MicronilmError(f"a report covers at most {MOST_YEARS} years; check the first and last `time`")
+        if self.end_s - self._timeline.origin_s > _MOST_YEARS * 366 * DAY_S:
+            raise MicronilmError(f"a report covers at most {_MOST_YEARS} years; check the first and last `time`")
         most_steps = _MOST_CELLS // len(self._timeline.sums)
         while self._steps_needed() > most_steps and self._timeline.step_s < QUARTER_S:
             self._timeline = self._timeline.coarsened(next_step_s(self._timeline.step_s))

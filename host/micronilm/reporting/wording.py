@@ -25,6 +25,8 @@ class Tariff:
 
     def cost(self, kwh: float) -> str:
         amount = kwh * self.per_kwh
+        if 0 < amount < 0.005:
+            return "under " + self._money("0.01")
         return self._money(f"{amount:,.{2 if amount < 100 else 0}f}")
 
     def _money(self, amount: str) -> str:

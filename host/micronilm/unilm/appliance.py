@@ -54,6 +54,11 @@ class Appliance:
         self._since_s: int | None = None  # when it was last seen to switch
 
     @property
+    def watt_seconds(self) -> float:
+        """The energy of its whole runs, by its Gaussians."""
+        return self.power_w.mean * self.on_s.mean * self.on_s.count
+
+    @property
     def _duration_s(self) -> Gaussian:
         return self.on_s if self.watts else self.off_s
 

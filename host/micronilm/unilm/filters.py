@@ -2,10 +2,11 @@
 
 import math
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter
+
+from micronilm.unilm.native import native
 
 Signal = NDArray[np.float64]
 
@@ -67,7 +68,7 @@ def domain_transformed(watts: Signal, sigma_readings: float, sigma_w: float) -> 
     return watts
 
 
-@numba.njit(cache=True)
+@native
 def _smooth_both_ways(watts: Signal, feedback: Signal) -> None:
     for at in range(len(feedback)):
         watts[at + 1] += feedback[at] * (watts[at] - watts[at + 1])

@@ -2,9 +2,10 @@
 
 import math
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from micronilm.unilm.native import native
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -13,13 +14,13 @@ _DEVIATIONS = 3
 _TOLL = 4  # for each appliance chosen; without it, some handful of small ones adds up to any event
 
 
-@numba.njit(cache=True)
+@native
 def profit(watts: int, capacity_w: int, mean_w: float, deviation_w: float) -> float:
     """The percentage of the event that this power explains, times its density relative to the peak, less a toll."""
     return 100 * watts / capacity_w * math.exp(-0.5 * ((watts - mean_w) / deviation_w) ** 2) - _TOLL
 
 
-@numba.njit(cache=True)
+@native
 def solve(capacity_w: int, means_w: Floats, deviations_w: Floats) -> tuple[Ints, float]:
     """Each appliance's watts, 0 or a whole number within three deviations of its mean, and their profit, 0 to 100.
 
@@ -43,7 +44,7 @@ def solve(capacity_w: int, means_w: Floats, deviations_w: Floats) -> tuple[Ints,
     return chosen_w, best[-1, -1]
 
 
-@numba.njit(cache=True)
+@native
 def _offers(capacity_w: int, mean_w: float, deviation_w: float) -> list[tuple[int, float]]:
     """(watts, profit) for one appliance, leaving out those that weigh more than another and earn no more."""
     offers = []

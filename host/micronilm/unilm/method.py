@@ -2,20 +2,17 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.ndimage import minimum_filter1d
 
+from micronilm.labels import LabelMap
 from micronilm.table import after_gap
 from micronilm.unilm.appliance import Appliance, Trace
 from micronilm.unilm.filters import REACH, Signal, filtered
 from micronilm.unilm.tracker import EVENT_W, Tracker
-
-if TYPE_CHECKING:
-    from micronilm.labels import LabelMap
 
 _log = logging.getLogger(__name__)
 
@@ -24,10 +21,14 @@ _Times = NDArray[np.int64]
 _ALWAYS_ON_SPAN_S = 86_400  # the minimum of all time would stay at zero after one power cut
 
 
-def disaggregate(chunks: Iterable[pd.DataFrame], period_s: int, label_map: "LabelMap") -> Iterator[pd.DataFrame]:
-    """Rows of `time,mains,<appliances>,always_on,other`. `chunks` is read twice, so it cannot be a generator."""
+def disaggregate(chunks: Iterable[pd.DataFrame], period_s: int, *label_maps: LabelMap) -> Iterator[pd.DataFrame]:
+    """Rows of `time,mains,<appliances>,always_on,other`. `chunks` is read twice, so it cannot be a generator.
+
+    Of several maps, the one that labels the most energy is taken for the home's region.
+    """
     appliances, always_on = track(chunks, period_s)
-    columns = merged_by_label(appliances, label_map)
+    label_map = max(label_maps, key=lambda one: sum(each.watt_seconds for each in appliances if _label(each, one)))
+    columns = _merged_by_label(appliances, label_map)
     totals = np.zeros(3)
     for chunk in chunks:
         rows = _booked(chunk, columns, always_on)
@@ -60,12 +61,15 @@ def track(chunks: Iterable[pd.DataFrame], period_s: int) -> tuple[list[Appliance
     return tracker.appliances, minimum.trace
 
 
-def merged_by_label(appliances: list[Appliance], label_map: "LabelMap") -> dict[str, list[Appliance]]:
+def _label(appliance: Appliance, label_map: LabelMap) -> str | None:
+    return label_map.label(appliance.power_w.mean, appliance.on_s.mean) if appliance.on_s.count else None
+
+
+def _merged_by_label(appliances: list[Appliance], label_map: LabelMap) -> dict[str, list[Appliance]]:
     """Appliances that fall in no partition of the map stay apart, as `unknown_<number>`."""
     columns: dict[str, list[Appliance]] = {}
     for number, appliance in enumerate(appliances, 1):
-        label = label_map.label(appliance.power_w.mean, appliance.on_s.mean) if appliance.on_s.count else None
-        columns.setdefault(label or f"unknown_{number}", []).append(appliance)
+        columns.setdefault(_label(appliance, label_map) or f"unknown_{number}", []).append(appliance)
     return columns
 
 

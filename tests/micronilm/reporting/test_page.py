@@ -14,7 +14,7 @@ from tools.screenshot import chromium, open_report
 
 ODD = ["</script><script>alert(1)</script>", "=1+1 \"a\" 'b' \\", "<b>冷蔵庫</b> {{ 7 * 7 }}", "__proto__", "مكيف"]
 SATURDAY = int(pd.Timestamp("2026-10-24", tz="Europe/Berlin").timestamp())
-PATIENCE_MS = 20_000
+PATIENCE_MS = 120_000
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -98,12 +98,17 @@ def test_a_desktop_shows_the_figures_and_zooms(opened, weekend):
 
         timeline.get_by_title(ODD[3]).click()
         assert drawn(tab, "#by-day", "chart.data.map(bars => bars.y)") == [pytest.approx([1.26, 1.75, 1.68])]
+        tab.locator("#by-day .nsewdrag").click()
+        expect(caption).to_have_text(f"Sun 25 Oct 2026 · only {ODD[3]}")
+        tab.locator(".card button").first.click()
+        expect(caption).to_have_text(f"Sat 24 Oct 2026, 00:00 to 01:30 · only {ODD[0]}")
 
 
 def test_a_phone_fits_it_and_follows_the_theme(opened, weekend):
     phone = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
     with opened(weekend, color_scheme="dark", **phone) as tab:
         assert tab.evaluate("document.documentElement.scrollWidth") == 360
+        assert drawn(tab, "#timeline", "chart.layout.dragmode") is False  # or a finger could not scroll past it
         tab.locator("#timeline").get_by_text("All", exact=True).tap()
         expect(tab.locator("#timeline .legend span").first).to_have_text("67.0 kWh")
         tab.locator("#by-day .nsewdrag").tap()

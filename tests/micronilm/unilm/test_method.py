@@ -21,7 +21,7 @@ def stages(*watts, rows_each=30):
 
 def result_of(table, labels=NO_LABELS, period_s=10, rows=10**6):
     chunks = [table[at : at + rows] for at in range(0, len(table), rows)]
-    return pd.concat(disaggregate(chunks, period_s, labels), ignore_index=True)
+    return pd.concat(disaggregate(chunks, period_s, NO_LABELS, labels), ignore_index=True)
 
 
 def test_it_learns_power_and_both_durations():

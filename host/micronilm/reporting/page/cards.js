@@ -13,9 +13,21 @@ function drawRun(chart, { colour, run }) {
   plot(chart, [trace], { xaxis, yaxis }, { staticPlot: true });
 }
 
-/** Cards stand in the order of `data.parts`. Each waits its turn, so that 32 of them do not freeze a phone. */
+/** The cards that show a run. All cards stand in the order of `data.parts`. */
+const CARDS = [...document.querySelectorAll(".card")]
+  .map((card, at) => [card, data.parts[at]])
+  .filter(([, part]) => part.run);
+
+/** Each waits its turn, so that 32 of them do not freeze a phone. */
 function drawCards() {
-  document.querySelectorAll(".card").forEach((card, at) => {
-    if (data.parts[at].run) setTimeout(() => drawRun(card.querySelector(".chart"), data.parts[at]));
-  });
+  for (const [card, part] of CARDS) setTimeout(() => drawRun(card.querySelector(".chart"), part));
+}
+
+function linkCards(timeline) {
+  for (const [card, { label, colour, column, run }] of CARDS) {
+    card.querySelector("button").onclick = () => {
+      pick(LAYERS.find((layer) => `${layer.columns}` === `${column}`) ?? { label, colour, columns: [column] });
+      timeline.visit(run.start - run.seconds, run.start + 2 * run.seconds);
+    };
+  }
 }

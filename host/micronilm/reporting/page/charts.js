@@ -15,6 +15,11 @@ const LAYERS = [...new Set(data.parts.map((part) => part.colour))].map((colour) 
 const MAINS = { label: "Whole home", colour: "ink", columns: [0], isLine: true };
 let pickedLayer = null;
 
+function pick(layer) {
+  pickedLayer = layer;
+  redrawAll();
+}
+
 /** From the ground up: the steady load is the floor. */
 function shownLayers() {
   const height = (layer) => (layer.colour === "always_on" ? 0 : 1);
@@ -93,13 +98,10 @@ class Panel {
 }
 
 function legendButton(layer) {
-  const pick = () => {
-    pickedLayer = layer === pickedLayer || layer === MAINS ? null : layer;
-    redrawAll();
-  };
+  const onclick = () => pick(layer === pickedLayer || layer === MAINS ? null : layer);
   return element(
     "button",
-    { onclick: pick, disabled: layer !== MAINS && !LAYERS.includes(layer), title: layer.label },
+    { onclick, disabled: layer !== MAINS && !LAYERS.includes(layer), title: layer.label },
     element("i", { className: layer.isLine ? "swatch line" : "swatch", style: `--colour: var(--${layer.colour})` }),
     element("bdi", {}, layer.label),
     element("span", {}),

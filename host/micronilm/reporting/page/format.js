@@ -10,7 +10,8 @@ const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 
 // These agree with wording.py, which writes the rest of the page.
 function sayFigure(value, decimals, unit) {
-  return `${value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals })}\xa0${unit}`;
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  return `${value.toLocaleString("en", digits)}\xa0${unit}`;
 }
 
 const sayPower = (watts) => (watts < 999.5 ? sayFigure(watts, 0, "W") : sayFigure(watts / 1000, 1, "kW"));

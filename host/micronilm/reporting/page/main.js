@@ -2,13 +2,11 @@
 
 const timeline = new TimelinePanel("timeline");
 timeline.start();
-new DayPanel("by-day").start((from, to) => {
-  timeline.show(from, to);
-  timeline.section.scrollIntoView({ behavior: "smooth", block: "nearest" });
-});
+new DayPanel("by-day").start((from, to) => timeline.visit(from, to));
 if (document.getElementById("by-hour")) new HourPanel("by-hour").start();
 if (document.getElementById("truth")) new TruthPanel("truth").start();
 drawCards();
+linkCards(timeline);
 
 function restyle() {
   redrawAll();
@@ -17,6 +15,7 @@ function restyle() {
 
 let drawnWidth = timeline.chart.clientWidth;
 new ResizeObserver(() => {
-  if (drawnWidth !== (drawnWidth = timeline.chart.clientWidth)) restyle();
+  if (drawnWidth !== timeline.chart.clientWidth) restyle();
+  drawnWidth = timeline.chart.clientWidth;
 }).observe(timeline.chart);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", restyle);

@@ -95,6 +95,17 @@ class TimelinePanel extends ZoomPanel {
   layers() {
     return { stack: shownLayers(), line: pickedLayer ? null : MAINS };
   }
+
+  describe(x) {
+    const { caption, say } = super.describe(x);
+    return { caption: pickedLayer ? `${caption} · only ${pickedLayer.label}` : caption, say };
+  }
+
+  /** Bring a stretch of time into view, from elsewhere on the page. */
+  visit(from, to) {
+    this.show(from, to);
+    this.section.scrollIntoView({ behavior: "smooth" });
+  }
 }
 
 class TruthPanel extends ZoomPanel {

@@ -16,9 +16,9 @@ class BarPanel extends Panel {
 
 const weekOf = (wall) => Math.floor((wall / DAY_S + 3) / 7); // day 0 was a Thursday
 const GROUPINGS = [
-  { text: "Days", days: 1, keyOf: (wall) => wall, say: sayDay },
-  { text: "Weeks", days: 7, keyOf: weekOf, say: sayDay },
-  { text: "Months", days: 30, keyOf: sayMonth, say: sayMonth },
+  { text: "Days", one: "day", days: 1, keyOf: (wall) => wall, say: sayDay },
+  { text: "Weeks", one: "week", days: 7, keyOf: weekOf, say: sayDay },
+  { text: "Months", one: "month", days: 30.4, keyOf: sayMonth, say: sayMonth },
 ];
 
 class DayPanel extends BarPanel {
@@ -29,17 +29,22 @@ class DayPanel extends BarPanel {
       this.group(by);
       this.redraw();
     };
-    this.buttons = new Map(offered.length > 1 ? offered.map((by) => [by, this.addButton(by.text, () => choose(by))]) : []);
+    const choices = offered.length > 1 ? offered : [];
+    this.buttons = new Map(choices.map((by) => [by, this.addButton(by.text, () => choose(by))]));
     this.group(offered.find((by) => days / by.days <= 62) ?? offered.at(-1));
     super.start();
     // On a touch screen a tap is how one reads a bar.
-    if (!onTouchScreen) this.chart.on("plotly_click", (event) => onOpen(...this.spanOf(this.groups[event.points[0].x])));
+    if (onTouchScreen) return;
+    this.chart.on("plotly_click", (event) => onOpen(...this.spanOf(this.groups[event.points[0].x])));
   }
 
   group(by) {
     this.by = by;
-    const allDays = [...data.days.hours.keys()];
-    this.groups = [...Map.groupBy(allDays, (day) => by.keyOf(this.wallOf(day))).values()];
+    this.groups = [];
+    for (const day of data.days.hours.keys()) {
+      if (!day || by.keyOf(this.wallOf(day)) !== by.keyOf(this.wallOf(day - 1))) this.groups.push([]);
+      this.groups.at(-1).push(day);
+    }
   }
 
   wallOf(day) {
@@ -77,11 +82,11 @@ class DayPanel extends BarPanel {
       const caption = sayInterval(...this.spanOf(days)) + (this.isPartial(days) ? " (incomplete)" : "");
       return { caption, say: (layer) => sayEnergy(this.kwh(layer, days)) };
     }
-    const fullDays = sum(data.days.hours) / 24;
+    const count = sum(data.days.hours) / 24 / this.by.days;
     const pale = this.groups.some((days) => this.isPartial(days)) ? ". Pale bars are incomplete." : "";
     return {
-      caption: (fullDays >= 1 ? "On an average day" : "In all") + pale,
-      say: (layer) => sayEnergy(this.kwh(layer, this.groups.flat()) / Math.max(fullDays, 1)),
+      caption: (count >= 1 ? `The figures are for an average ${this.by.one}` : "In all") + pale,
+      say: (layer) => sayEnergy(this.kwh(layer, this.groups.flat()) / Math.max(count, 1)),
     };
   }
 }
