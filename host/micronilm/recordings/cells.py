@@ -19,6 +19,7 @@ from micronilm.recordings.outline import Outline, open_text
 from micronilm.recordings.stamps import NumberStamps, TextStamps, Times
 
 _BLOCK_CHARACTERS = 16 << 20
+_BLANK = ' \t"`'
 _STRAY_ROWS = 5  # a total, a footer: more than this and 1% of the rows means that we misread the file
 
 
@@ -80,7 +81,7 @@ class _Dropped:
 
     def add_rows(self, rows: pa.Table, separator: str) -> None:
         lines = pc.binary_join_element_wise(*rows.columns, separator).to_pandas()
-        filled = lines[lines.str.strip(separator + ' "`') != ""]
+        filled = lines[lines.str.strip(separator + _BLANK) != ""]
         if len(filled):
             self.add(filled.iloc[0], len(filled))
 
@@ -100,10 +101,11 @@ def _blocks(outline: Outline, encoding: str, notes: Notes) -> Iterator[pa.Table]
             text.readline()
         while block := text.read(_BLOCK_CHARACTERS) + text.readline(_BLOCK_CHARACTERS):
             rows, odd_lines = _split(block, outline)
-            if len(odd_lines) > 1 and outline.header_line:  # a lone short row is one that was cut off
+            # A lone short row was cut off. Without a header, nothing says how wide a row should be.
+            if len(odd_lines) > 1 and (outline.header_line or outline.separator == " "):
                 rows, odd_lines = _split(_evened(block, outline), outline)
             for line in odd_lines:
-                if line.strip(outline.separator + " \t`") and not line.startswith(("#", "```")):
+                if line.strip(outline.separator + _BLANK) and not line.startswith(("#", "```")):
                     misshapen.add(line, line.count("\n") + 1)
             row_count += rows.num_rows
             if rows.num_rows:

@@ -101,7 +101,7 @@ def _by_file(channels: list[Channel], file: str, role: Role | None) -> list[Chan
     inside = [channel for channel in channels if str(Path(file)) in _file_names(channel)]
     if role is None:
         return inside
-    by_role = ([channel for channel in inside if channel.rule.role == each] for each in (role, *Role))
+    by_role = ([channel for channel in inside if channel.rule.role == each] for each in (role, Role.APPLIANCE, *Role))
     return next((found for found in by_role if found), [])
 
 

@@ -72,7 +72,8 @@ class Evidence:
         """A counter hardly ever falls, and energy per interval falls as often as it rises."""
         changes = np.diff(self._known)
         rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
-        if rises >= 8 and falls <= rises / 9 or rises and not falls and np.ptp(self._known) < self._known[0] / 10:
+        creeps_up = rises and not falls and np.ptp(self._known) < self._known[0] / 10
+        if creeps_up or rises >= 5 and falls <= rises / 9:
             return True
         return False if falls > rises / 3 else None
 

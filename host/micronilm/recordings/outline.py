@@ -111,7 +111,7 @@ def outline_of(path: Path, encoding: str) -> Outline:
 def _cells(line: str, separator: str) -> list[str]:
     if len(line) > csv.field_size_limit() or line.startswith("#") and not line[1:2] == separator != " ":
         return []
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "), [])
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
 
 

@@ -142,9 +142,8 @@ class Wattmeter:
         rises_wh, steps_s = rises_of(wh, _WH_PER_KWH), np.diff(times_s)
         watts = rises_wh * _JOULES_PER_WH / steps_s
         jumps = (watts > MOST_WATTS) & (rises_wh > 1.5 * _WH_PER_KWH)
-        too_long = (
-            steps_s > self._options.hold_s if self._options.hold_s else across_outage & (steps_s > _BRIDGED_OUTAGE_S)
-        )
+        bridged_s, hold_s = max(_BRIDGED_OUTAGE_S, 3 * timeline.step_s), self._options.hold_s
+        too_long = steps_s > hold_s if hold_s else across_outage & (steps_s > bridged_s)
         if jumps.sum() > 5 + len(jumps) // 10:
             jumps[:] = False  # more likely a wrong unit, which the check on the whole mains will name
         for dropped, why in ((jumps, "in jumps that no house could draw"), (too_long, "in outages (see --hold)")):

@@ -1,0 +1,31 @@
+import pandas as pd
+
+from micronilm import read_table
+
+
+def test_flags_reach_the_reader_and_it_says_what_it_read(cli, saved, tmp_path):
+    rows = [f"01/02/2024 12:0{n};2,5;1,5;0,{n};9" for n in range(4)]
+    export, table = saved(["When;L1;L2;P7;P8", *rows]), tmp_path / "table.csv.gz"
+    flags = ["--mains", "L1", "--mains", "L2", "--appliance", "=Bob's=P7", "--unit", "a", "--unit", "P7=kW"]
+    said = cli("convert", export, "-o", table, *flags, "--timezone", "Asia/Tokyo", "--dates", "day-first").stderr
+    assert "4 rows, one every 60 s, from 2024-02-01 03:00:00" in said and "0.061 kWh  from 'L1', 'L2' (A)" in said
+    assert list(pd.read_csv(table)) == ["time", "mains", "'=Bob's", "quantity"]
+    again = read_table(table)
+    assert again.iloc[1].to_dict() == {"time": 1706756460, "mains": 920, "=Bob's": 100}
+    assert again.attrs["quantity"] == "apparent"
+
+
+def test_a_refusal_is_one_line_and_leaves_the_output_as_it_was(cli, saved, tmp_path):
+    export, table = saved(["unix,a,b", "0,1,2"]), saved("before", "table.csv")
+    assert cli("convert", export, "-o", table, fails=True).stderr.count("\n") == 1
+    assert "also an input" in cli("convert", tmp_path, "-o", table, fails=True).stderr
+    assert table.read_text() == "before" and len(list(tmp_path.iterdir())) == 2
+
+
+def test_an_emporia_export_goes_to_compile_run_and_report_as_it_is(cli, shared_data, tmp_path):
+    export = shared_data / "exports" / "emporia" / "000000-Home-1MIN.csv"
+    model, result, page = (tmp_path / name for name in ("home.nilm", "result.csv", "page.html"))
+    cli("compile", export, "-o", model)
+    cli("run", model, export, "-o", result)
+    cli("report", export, "-o", page)
+    assert len(read_table(result)) == 2820 and "water_heater" in read_table(result) and page.stat().st_size
