@@ -32,18 +32,20 @@ def watts_while_on(share_on: Floats, rest_w: Floats, period_s: int) -> Floats:
     above_w = rest_w[is_on] - np.repeat((before_w + after_w) / 2, lengths)
     roomy = lengths >= width + 2  # the first and last rows are only partly on
     steps_w = np.append((level_from(starts + 1) - before_w)[roomy], (level_from(ends - 1 - width) - after_w)[roomy])
-    if (steady_w := _steady_watts(steps_w, above_w)) is not None:
+    firsts = lengths.cumsum() - lengths
+    means_w = np.repeat(np.add.reduceat(above_w, firsts) / lengths, lengths)
+    if (steady_w := _steady_watts(steps_w, means_w)) is not None:
         return np.asarray(np.minimum(share_on * steady_w, rest_w.clip(min=0)))
-    peaks_w = np.maximum.reduceat(above_w, lengths.cumsum() - lengths)
+    peaks_w = np.maximum.reduceat(above_w, firsts)
     usual_peak_w = np.median(np.repeat(peaks_w, lengths))  # more than that is another appliance
     watts[is_on] = above_w.clip(0, max(0, usual_peak_w))
     return watts
 
 
-def _steady_watts(steps_w: Floats, above_w: Floats) -> float | None:
-    """The one level of an appliance whose steps are alike and account for most of what it draws."""
+def _steady_watts(steps_w: Floats, means_w: Floats) -> float | None:
+    """The one level of an appliance whose steps are alike and account for its quieter periods, at least."""
     if not len(steps_w):
         return None
     low_w, usual_w, high_w = np.quantile(steps_w, [0.25, 0.5, 0.75])
     alike = high_w - low_w <= 2 * _STEADY_SPREAD * usual_w
-    return float(usual_w) if usual_w >= _LEAST_STEP_W and alike and above_w.mean() < 2 * usual_w else None
+    return float(usual_w) if usual_w >= _LEAST_STEP_W and alike and np.quantile(means_w, 0.25) < 2 * usual_w else None
