@@ -45,7 +45,7 @@ def start(section: "dict[str, Any]") -> Sampler:
     """The sampler for the "measure" settings, on the real ADC. Raises ValueError if they are bad."""
     import time
 
-    from machine import ADC, Pin  # type: ignore[import-not-found,unused-ignore]
+    from machine import ADC, Pin
 
     from nilmcore.wiring import calibrated, inputs_of, read_wiring
 

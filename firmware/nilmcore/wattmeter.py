@@ -94,7 +94,7 @@ class Wattmeter:
     def _is_noise(self, clamp: int, variance: int) -> bool:
         """Current repeats from one cycle to the next and noise does not, so an idle clamp needs no calibration."""
         window = self.window
-        if variance > _FAINT:
+        if variance > _FAINT + 2 * self._noise[clamp]:
             return False
         cycle_frames = (window.frames + window.cycles // 2) // window.cycles
         return window.covariance(clamp, clamp, cycle_frames) * 10 <= variance * CORRELATION_TENTHS

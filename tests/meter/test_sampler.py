@@ -61,6 +61,10 @@ def test_an_idle_clamp_reads_nothing_even_uncalibrated(section, noise_mv):
         assert (bench.sampler.faults, bench.sampler.watts, bench.sampler.export_w) == (0, 0, 0)
 
 
+def test_once_calibrated_even_a_very_noisy_idle_clamp_reads_nothing():
+    assert [reading(section, 0, noise_mv=40).watts for section in ({}, REAL)] == [0, 0]
+
+
 def test_calibration_takes_the_noise_out_of_a_small_load():
     bench = Workbench({})
     bench.front.set_load(100)

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from micronilm.board.link import Link
-from micronilm.board.noise import noise_mv, smallest_load_w
+from micronilm.board.spectrum import mains_hz, noise_mv, smallest_load_w
 from micronilm.errors import MicronilmError
 from nilmcore.wiring import Input, Wiring, calibrated, read_wiring
 
@@ -74,6 +74,8 @@ def _noise_floors(link: Link, wiring: Wiring) -> list[float]:
         link.next_reading()
         for pin, taken in windows.items():
             taken.append(link.ask(f"waveform {pin}")["millivolts"])
+    for hz in {mains_hz(taken) for taken in windows.values()} - {wiring.hz, None}:
+        raise MicronilmError(f"the mains runs at {hz} Hz, not {wiring.hz}; correct [mains] in meter.toml and deploy")
     return [noise_mv(taken, wiring.hz) for taken in windows.values()]
 
 

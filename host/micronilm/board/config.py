@@ -120,6 +120,8 @@ def _checked(document: Table, folder: Path) -> Config:
         voltage=_only(document["voltage"], _MEASURING_KEYS["voltage"], "[voltage]") if "voltage" in document else None,
         radios=RadioConfig.from_toml(document),
     )
+    if len(config.mains) == 1:
+        raise MicronilmError("[mains] needs both volts and hz")
     if config.region is not None:
         load_map(config.region)
     # Whether the pins suit the chip can wait until it is known; everything else is refused now.

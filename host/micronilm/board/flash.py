@@ -13,10 +13,11 @@ from micronilm.errors import MicronilmError
 
 _log = logging.getLogger(__name__)
 
-# The first byte, the chip's id, and the word with which an application (but not a bootloader) describes itself.
-_HEADER = struct.Struct("<B11xH18xI")
+_HEADER = struct.Struct("<BB10xH10x")  # magic, number of segments, chip id
+_SEGMENT = struct.Struct("<4xI")  # its length; its bytes follow
 _IMAGE_MAGIC = 0xE9
-_APPLICATION_MAGIC = 0xABCD5432
+_APPLICATION_MAGIC = b"\x32\x54\xcd\xab"  # opens the first segment of an application, but not of a bootloader
+_APPLICATION_ADDRESS = 0x10000
 _LARGEST_IMAGE_BYTES = 16 << 20
 _BAUD = 460_800
 _TIMEOUT_S = 600
@@ -42,16 +43,31 @@ def flash(image: Path, port: str | None = None, *, erase: bool = False) -> Board
 
 def _board_for(image: Path) -> Board:
     with image.open("rb") as stream:
-        magic, chip_id, description = _HEADER.unpack(stream.read(_HEADER.size).ljust(_HEADER.size, b"\0"))
-    if magic != _IMAGE_MAGIC or not _HEADER.size < image.stat().st_size <= _LARGEST_IMAGE_BYTES:
+        content = stream.read(_LARGEST_IMAGE_BYTES + 1)
+    if not _HEADER.size <= len(content) <= _LARGEST_IMAGE_BYTES or content[0] != _IMAGE_MAGIC:
         raise MicronilmError(f"{image} is not an ESP32 firmware image; {_DOWNLOAD}")
-    if description == _APPLICATION_MAGIC:
+    if content.startswith(_APPLICATION_MAGIC, _HEADER.size + _SEGMENT.size):
         raise MicronilmError(f"{image} is an application without its bootloader; {_DOWNLOAD}")
+    chip_id = _HEADER.unpack_from(content)[2]
     boards = {board.image_chip_id: board for board in known_boards()}
     if chip_id not in boards:
         titles = ", ".join(board.title for board in boards.values())
         raise MicronilmError(f"{image} is for a chip (id {chip_id}) that is not supported; use one of {titles}")
+    application = content[_APPLICATION_ADDRESS - boards[chip_id].flash_offset :]
+    if _is_cut_short(content) or _is_cut_short(application):
+        raise MicronilmError(f"{image} is cut short; {_DOWNLOAD} again")
     return boards[chip_id]
+
+
+def _is_cut_short(program: bytes) -> bool:
+    if len(program) < _HEADER.size or program[0] != _IMAGE_MAGIC:
+        return False
+    end = _HEADER.size
+    for _ in range(_HEADER.unpack_from(program)[1]):
+        if end + _SEGMENT.size > len(program):
+            return True
+        end += _SEGMENT.size + _SEGMENT.unpack_from(program, end)[0]
+    return end > len(program)
 
 
 def _explain(complaint: str, image: Path, board: Board) -> str:

@@ -10,7 +10,7 @@ import json
 import os
 import sys
 
-import machine  # type: ignore[import-not-found,unused-ignore]
+import machine
 
 if sys.implementation.name != "micropython":
     from typing import BinaryIO

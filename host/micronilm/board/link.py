@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Self
 
-from micronilm.board.ports import find_port, open_port
+from micronilm.board.ports import close_port, find_port, open_port
 from micronilm.errors import MicronilmError
 
 Message = dict[str, Any]
@@ -23,14 +23,15 @@ class BoardRefusal(MicronilmError):
 class Link:
     def __init__(self, port: str | None = None) -> None:
         self.port = find_port(port)
-        self._serial = open_port(self.port, _POLL_S)
+        self._transport = open_port(self.port, _POLL_S)
+        self._serial = self._transport.serial
         self._received = b""
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._serial.close()
+        close_port(self._transport)
 
     def read(self, timeout_s: float = 10) -> Message:
         """The next JSON line. Anything else, such as a boot banner or half a line, is passed over."""

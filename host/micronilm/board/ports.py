@@ -1,14 +1,16 @@
-"""Finds a board's serial port and opens it."""
+"""Finds a board's serial port, and opens and closes it as mpremote does: without resetting the board."""
 
 import errno
 import os
+from contextlib import suppress
 
 import serial
+from mpremote.transport import TransportError
+from mpremote.transport_serial import SerialTransport
 from serial.tools.list_ports import comports
 
 from micronilm.errors import MicronilmError
 
-BAUD = 115_200
 _WRITE_TIMEOUT_S = 10
 _ADVICE = {
     errno.EACCES: "give yourself access (on Linux, join the dialout group and log in again)",
@@ -32,22 +34,28 @@ def find_port(named: str | None) -> str:
     return found[0]
 
 
-def open_port(port: str, timeout_s: float) -> serial.Serial:
-    """Opens the port for this process alone, without resetting the board."""
+def open_port(port: str, timeout_s: float) -> SerialTransport:
+    """Opens the port for this process alone."""
     try:
-        connection = serial.serial_for_url(
-            port, BAUD, do_not_open=True, exclusive=True, timeout=timeout_s, write_timeout=_WRITE_TIMEOUT_S
-        )
-        if os.name == "nt":
-            # An ESP32 resets while RTS is set without DTR, and Windows changes the two at different moments.
-            connection.dtr = connection.rts = False
-        connection.open()
+        transport = SerialTransport(port, timeout=timeout_s)
+    except (TransportError, ValueError):
+        raise MicronilmError(f"cannot open {port}: {_why_not(port)}") from None
+    transport.serial.write_timeout = _WRITE_TIMEOUT_S
+    return transport
+
+
+def close_port(transport: SerialTransport) -> None:
+    with suppress(OSError):  # the control lines have gone if the board has left the bus
+        transport.close()
+    transport.serial.close()
+
+
+def _why_not(port: str) -> str:
+    """mpremote drops the reason, so this tries again."""
+    try:
+        serial.serial_for_url(port, exclusive=True).close()
     except (OSError, ValueError) as error:
-        raise cannot_open(port, error) from error
-    return connection
-
-
-def cannot_open(port: str, error: Exception) -> MicronilmError:
-    code = getattr(error, "errno", None)
-    advice = _ADVICE.get(code or 0, "check the cable and the name given to --port")
-    return MicronilmError(f"cannot open {port} ({os.strerror(code) if code else error}); {advice}")
+        code = getattr(error, "errno", None) or 0
+        advice = _ADVICE.get(code, "check the cable and the name given to --port")
+        return f"{os.strerror(code) if code else error}; {advice}"
+    return "it was busy for a moment; try again"

@@ -5,36 +5,56 @@ import hashlib
 import io
 import json
 import struct
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import closing, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-from mpremote.transport import TransportError, TransportExecError
-from mpremote.transport_serial import SerialTransport
+from mpremote.transport import TransportError
 
-from micronilm.board.ports import BAUD, open_port
+from micronilm.board.ports import close_port, open_port
 from micronilm.errors import MicronilmError
 
 _INSTALLER = Path(__file__).with_name("installer.py")
 _BLOCK_BYTES = 1536
-_PATIENCE_S = 5
-_SLOWEST_CALL_S = 60  # removing a whole release from flash
+_INTERRUPT_S = 5
 _INTERRUPTIONS = 3  # a board that is still booting misses the first
+_SLOWEST_CALL_S = 30  # removing a whole release from flash
 _LINK_FAULTS = (TransportError, OSError, struct.error)
 
 
 class Remote:
     """Calls the functions in installer.py."""
 
-    def __init__(self, transport: SerialTransport) -> None:
-        self._transport = transport
+    def __init__(self, port: str) -> None:
+        self._port = port
+        self._transport = open_port(port, _INTERRUPT_S)
+        self._deadline = 0.0
+        # mpremote waits for as long as bytes keep coming, and a meter that has restarted never stops talking.
+        self._read_port, self._transport.serial.read = self._transport.serial.read, self._read_in_time
+
+    def start(self) -> None:
+        """Stop whatever the board runs, and give it the installer."""
+        if not any(self._interrupt() for _ in range(_INTERRUPTIONS)):
+            raise MicronilmError(
+                f"MicroPython does not answer on {self._port}; press reset, or run `micronilm flash IMAGE --erase`"
+            )
+        self._run(_INSTALLER.read_text(encoding="utf-8"))
+
+    def close(self) -> None:
+        """Restart the board, if it was stopped."""
+        if self._transport.in_raw_repl and self._interrupt():  # which ends a call that was cut short
+            with suppress(*_LINK_FAULTS), self._within(_INTERRUPT_S):
+                self._transport.exec_raw_no_follow("import machine; machine.reset()")
+        close_port(self._transport)
 
     def call(self, function: str, *arguments: str | int) -> Any:
-        output, error = self._transport.exec_raw(f"call(*{[function, *arguments]!r})", timeout=_SLOWEST_CALL_S)
-        if error:
-            raise TransportExecError(output, error.decode(errors="replace"))
-        return json.loads(output.splitlines()[-1])
+        output = self._run(f"call(*{[function, *arguments]!r})")
+        try:
+            return json.loads(output.strip().rpartition(b"\n")[2])  # the radio may have logged something first
+        except ValueError as error:
+            raise self._lost() from error
 
     def read(self, path: str) -> bytes | None:
         """A file's content, or None if there is no such file."""
@@ -67,43 +87,45 @@ class Remote:
         if not self._holds(path, content):
             raise MicronilmError(f"{path} was damaged in transfer; try again, with another cable if it recurs")
 
+    def _run(self, source: str) -> bytes:
+        try:
+            with self._within(_SLOWEST_CALL_S):
+                output, traceback = self._transport.exec_raw(source, timeout=_SLOWEST_CALL_S)
+        except _LINK_FAULTS as error:
+            raise self._lost() from error
+        if traceback:
+            raise MicronilmError(_explain(traceback.decode(errors="replace").strip().rpartition("\n")[2]))
+        return bytes(output)
+
+    def _interrupt(self) -> bool:
+        with suppress(*_LINK_FAULTS), self._within(_INTERRUPT_S):
+            self._transport.enter_raw_repl(soft_reset=False, timeout_overall=_INTERRUPT_S)
+            return True
+        return False
+
+    @contextmanager
+    def _within(self, seconds: float) -> Iterator[None]:
+        self._deadline = time.monotonic() + seconds
+        with redirect_stdout(io.StringIO()):  # mpremote prints whatever it did not expect
+            yield
+
+    def _read_in_time(self, size: int) -> bytes:
+        if time.monotonic() > self._deadline:
+            raise TransportError("timed out")
+        return bytes(self._read_port(size))
+
+    def _lost(self) -> MicronilmError:
+        return MicronilmError(
+            f"lost the board on {self._port}; it will still boot, so check the cable and deploy again"
+        )
+
 
 @contextmanager
 def stopped_board(port: str) -> Iterator[Remote]:
-    """Stops whatever the board runs, and restarts it afterwards, even after a failure."""
-    try:
-        transport = SerialTransport(port, BAUD, timeout=_PATIENCE_S)
-    except (TransportError, ValueError):
-        open_port(port, 0).close()  # mpremote drops the reason, which this raises
-        raise MicronilmError(f"cannot open {port}; try again") from None
-    transport.serial.write_timeout = _PATIENCE_S
-    try:
-        _interrupt(transport, port)
-        transport.exec(_INSTALLER.read_bytes())
-        yield Remote(transport)
-    except TransportExecError as error:
-        raise MicronilmError(_explain(error.error_output.strip().splitlines()[-1])) from error
-    except _LINK_FAULTS as error:
-        raise MicronilmError(f"lost the board on {port}; it will boot as it is, so just deploy again") from error
-    finally:
-        _restart(transport)
-
-
-def _interrupt(transport: SerialTransport, port: str) -> None:
-    for _ in range(_INTERRUPTIONS):
-        with suppress(TransportError), redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
-            return transport.enter_raw_repl(soft_reset=False, timeout_overall=_PATIENCE_S)  # type: ignore[no-any-return]
-    raise MicronilmError(f"MicroPython does not answer on {port}; press reset, or run `micronilm flash --erase`")
-
-
-def _restart(transport: SerialTransport) -> None:
-    with suppress(*_LINK_FAULTS), redirect_stdout(io.StringIO()):
-        if transport.in_raw_repl:
-            transport.enter_raw_repl(soft_reset=False, timeout_overall=_PATIENCE_S)  # ends a call that was cut short
-            transport.exec_raw_no_follow("import machine; machine.reset()")
-    with suppress(*_LINK_FAULTS):  # a chip with its own USB has already left the bus
-        transport.close()
-    transport.serial.close()
+    """The board restarts afterwards, even after a failure."""
+    with closing(Remote(port)) as remote:
+        remote.start()
+        yield remote
 
 
 def _explain(exception: str) -> str:

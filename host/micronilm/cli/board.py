@@ -32,7 +32,7 @@ def flash(
 def deploy(
     model: Annotated[
         Path | None,
-        typer.Argument(metavar="[MODEL]", help="From `compile` or `discover --save`. [default: what the board has]"),
+        typer.Argument(metavar="MODEL", help="From `compile` or `discover --save`. [default: what the board has]"),
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A meter.toml. [default: the board's settings]")] = None,
     port: Port = None,

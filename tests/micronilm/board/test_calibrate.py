@@ -7,7 +7,7 @@ import pytest
 
 from micronilm.board.calibrate import calibrate
 from micronilm.board.link import BoardRefusal, Link
-from micronilm.board.noise import noise_mv, smallest_load_w
+from micronilm.board.spectrum import mains_hz, noise_mv, smallest_load_w
 from micronilm.errors import MicronilmError
 from micronilm.simulator.flash import install
 from micronilm.simulator.port import SimulatedBoard
@@ -110,6 +110,14 @@ def test_the_noise_floor_is_measured_under_any_load(watts, hz):
     bench.front.set_load(watts)
     bench.front.hz = hz
     assert noise_mv([list(bench.measure().window.samples) for _ in range(5)], 50) == pytest.approx(5, rel=0.1)
+
+
+@pytest.mark.parametrize("watts, hz, found_hz", [(100, 49.9, 50), (100, 60, 60), (0, 60, None)])
+def test_the_mains_frequency_is_found_when_current_flows(watts, hz, found_hz):
+    bench = Workbench({})
+    bench.front.set_load(watts)
+    bench.front.hz = hz
+    assert mains_hz([list(bench.measure().window.samples) for _ in range(5)]) == found_hz
 
 
 @pytest.mark.parametrize("section", [{}, REAL])

@@ -45,7 +45,8 @@ def test_a_default_pin_gives_way_to_a_named_one(config):
     [
         ("volts = 230", "'volts' does not belong in the top of the file"),
         ("[mains]\nvoltage = 230", "takes volts, hz"),
-        ("[mains]\nhz = 55", "hz must be 50 or 60"),
+        ("[mains]\nvolts = 230\nhz = 55", "hz must be 50 or 60"),
+        ("[mains]\nvolts = 120", "both volts and hz"),
         ("[clamps]\npin = 34", "double brackets"),
         ("voltage = 230", "must be a section"),
         ("[[clamps]]\n[[clamps]]\nsolar = true", "solar needs the voltage input"),

@@ -97,7 +97,7 @@ def test_a_power_cut_mid_upload_leaves_the_old_release_and_a_second_try_works(bo
     def cutting(self, function, *arguments):
         if arguments == ("slot_b/meter/main.mpy",) and function == "begin":
             board.cut_power()
-            raise OSError("the port has gone")
+            patch.setattr("micronilm.board.remote._SLOWEST_CALL_S", 1)
         return call(self, function, *arguments)
 
     with monkeypatch.context() as patch, pytest.raises(MicronilmError, match="deploy again"):

@@ -12,6 +12,8 @@ from esp32_mock_bootloader import mock_bootloader
 from micronilm.board.flash import flash
 from micronilm.errors import MicronilmError
 
+APPLICATION = 0xABCD5432
+
 
 def write_image(path, chip_id, first_word=0):
     """A valid image with one segment."""
@@ -24,6 +26,13 @@ def write_image(path, chip_id, first_word=0):
     image += bytes(15 - len(image) % 16) + bytes([checksum])
     path.write_bytes(image + hashlib.sha256(image).digest())
     return path
+
+
+def write_release(path, missing_bytes):
+    """A bootloader and an application, as MicroPython's downloads hold them."""
+    bootloader = write_image(path, 0).read_bytes()
+    release = bootloader.ljust(0xF000, b"\xff") + write_image(path, 0, APPLICATION).read_bytes()
+    path.write_bytes(release[: len(release) - missing_bytes])
 
 
 @pytest.fixture
@@ -68,9 +77,10 @@ def test_an_image_for_another_chip_is_refused_before_any_erasing(chip, tmp_path)
     [
         (lambda path: path.write_text("<html>Not found</html>" * 9), "not an ESP32 firmware image"),
         (lambda path: path.write_bytes(b"\xe9"), "not an ESP32 firmware image"),
-        (lambda path: write_image(path, 0, first_word=0xABCD5432), "without its bootloader"),
+        (lambda path: write_image(path, 0, APPLICATION), "without its bootloader"),
         (lambda path: write_image(path, 2), "not supported"),
-        (lambda path: write_image(path, 0), "esptool failed"),
+        (lambda path: write_release(path, 1000), "cut short"),
+        (lambda path: write_release(path, 0), "esptool failed"),
     ],
 )
 def test_a_bad_image_or_port_is_explained(tmp_path, make, fault):

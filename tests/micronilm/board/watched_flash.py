@@ -1,6 +1,7 @@
 """A simulated board's main.py: moves onto littlefs, and logs what a power cut at each flash write would leave.
 
-Each write is judged half done and done, by mounting the flash afresh as a boot would.
+Each write is judged half done and done, by mounting the flash afresh as a boot would. A write to a block
+that the last such boot never read cannot change the verdict, which saves most of the mounts.
 """
 
 import os
@@ -15,9 +16,13 @@ log = open("/cuts.log", "w")  # noqa: SIM115
 class Flash:
     def __init__(self):
         self.bytes = memoryview(bytearray(b"\xff" * BLOCK_BYTES * BLOCKS))
-        self.watched = False
+        self.verdict = None
+        self.judging = False
+        self.blocks_read = set()
 
     def readblocks(self, block, buffer, offset=0):
+        if self.judging:
+            self.blocks_read.add(block)
         at = block * BLOCK_BYTES + offset
         buffer[:] = self.bytes[at : at + len(buffer)]
 
@@ -25,9 +30,16 @@ class Flash:
         at = block * BLOCK_BYTES + offset
         for size in len(buffer) // 2, len(buffer):
             self.bytes[at : at + size] = buffer[:size]
-            if self.watched:
-                print(what_would_boot(), file=log)
+            if block in self.blocks_read:
+                self.judge()
+            if self.verdict:
+                print(self.verdict, file=log)
                 log.flush()
+
+    def judge(self):
+        self.judging, self.blocks_read = True, set()
+        self.verdict = what_would_boot()
+        self.judging = False
 
     def ioctl(self, operation, block):
         if operation == 6:
@@ -59,4 +71,4 @@ os.chdir("/flash")
 for name in "ledger.nilm", "calibration.json":
     with open(name, "w") as stream:
         stream.write(name * 50)
-flash.watched = True
+flash.judge()
