@@ -20,9 +20,12 @@ def test_a_recording_is_continued_in_order_and_faults_are_gaps(tmp_path, name):
     assert list(frame["time"] - START_S) == [0, 2, 3] and frame.attrs["quantity"] == "apparent"
 
 
-def test_rows_survive_a_failure(tmp_path):
-    with pytest.raises(MicronilmError, match="holds apparent power"):
-        record([reading(0), reading(1), reading(2, quantity="real")], tmp_path / "home.csv")
+@pytest.mark.parametrize(
+    ("misfit", "message"), [(reading(2, quantity="real"), "holds apparent power"), (reading(-86400), "is earlier")]
+)
+def test_rows_survive_a_reading_that_does_not_belong(tmp_path, misfit, message):
+    with pytest.raises(MicronilmError, match=message):
+        record([reading(0), reading(1), misfit], tmp_path / "home.csv")
     assert len(read_table(tmp_path / "home.csv")) == 2
 
 

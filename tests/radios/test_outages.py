@@ -55,6 +55,39 @@ def test_an_outage_costs_the_whole_meter_under_one_percent_of_the_energy(micropy
     assert last["wh"]["mains"] == pytest.approx(house["mains"].sum() / 3600, rel=0.01)
 
 
+def test_a_slow_broker_is_reached_at_its_old_address_while_dns_is_down(run_micropython):
+    script = """
+rig = Rig()
+rig.run(30)
+rig.network.dns_up, rig.network.broker = False, "unreachable"
+lost = rig.network.connection
+while rig.network.connection is lost:
+    rig.run(1)
+first_try = rig.network.connection
+rig.run(5)
+rig.network.broker = "up"
+rig.run(5)
+print(rig.network.connection is first_try and not rig.wifi.problem)
+"""
+    assert run_micropython(RIG + script) == "True\n"
+
+
+def test_the_longest_names_and_the_most_appliances_are_reported(run_micropython):
+    script = """
+from binascii import crc32
+rig = Rig()
+names = ["%02d" % n + "ж" * 23 for n in range(32)] + ["other"]
+rig.view.arrange(names, names, 32)
+rig.view.show_totals({name: 10**10 for name in names}, None)
+topics = set()
+rig.network.on_publish = lambda topic, payload: topics.add(crc32(topic))
+rig.run(9)
+print(len(topics), repr(rig.wifi.problem))
+"""
+    subjects, entities = 32 + 5, 3 * 32 + 9  # with the mains, other, the meter and two finds
+    assert run_micropython(RIG + script, heap="128K") == f"{subjects + entities + 1} ''\n"
+
+
 def test_wifi_is_joined_afresh_each_minute_that_it_is_down(run_micropython):
     script = "rig = Rig()\nrig.run(600)\nrig.network.wifi_up = False\nrig.run(310)\nprint(rig.network.joins)"
     assert run_micropython(RIG + script) == "6\n"

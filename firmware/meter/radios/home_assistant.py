@@ -41,7 +41,7 @@ class HomeAssistant:
             if self._client and view:
                 self._converse(self._client, now_s, view)
             elif view and now_s >= self._due_s:
-                self._client = Client(self._server.open(now_s), now_s, self._login)
+                self._client = Client(self._server.open(now_s), self._login)
         except (OSError, MemoryError) as error:
             self.stop()
             self.problem = f"no link to the broker {self._server.host}: {error}"

@@ -31,7 +31,7 @@ def _field(text: "str | bytes") -> bytes:
 class Client:
     """One connection. Any fault, a timeout too, is an OSError, after which the owner closes it."""
 
-    def __init__(self, sock: "Any", now_s: int, login: "tuple[str, str, str, str]") -> None:
+    def __init__(self, sock: "Any", login: "tuple[str, str, str, str]") -> None:
         client_id, will_topic, user, password = login
         self.accepted = False
         self._socket = sock
@@ -39,8 +39,7 @@ class Client:
         self._inbox = b""
         self._skip_bytes = 0
         self._packet_id = 0
-        self._ping_s = now_s + _PING_S
-        self._give_up_s = now_s + _GREETING_S
+        self._ping_s = self._give_up_s = 0
         flags = 0x26  # a clean session, and a retained will
         fields = _field(client_id) + _field(will_topic) + _field("offline")
         if user:
@@ -71,7 +70,9 @@ class Client:
         return not self._outbox
 
     def check_alive(self, now_s: int) -> None:
-        if now_s >= self._give_up_s:
+        if not self._give_up_s:  # counted from now, as looking up the broker's name may have taken long
+            self._give_up_s = now_s + _GREETING_S
+        elif now_s >= self._give_up_s:
             raise OSError("it does not answer")
 
     def receive(self, now_s: int) -> "tuple[bytes, bytes, bool] | None":

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 # The meter's own estimates are left out: `compile` would take them for sub-meters.
 _HEADER = b"time,mains,quantity\n"
 _WRITE_EVERY_S = 30
+_LONGEST_WAIT_S = 3600  # for a clock that was put back to pass the last row again
 
 
 def record(messages: Iterable[Message], path: Path) -> int:
@@ -32,6 +33,8 @@ def record(messages: Iterable[Message], path: Path) -> int:
             if message["quantity"] != quantity:
                 raise MicronilmError(f"{path} holds {quantity} power and the meter does not; record to another file")
             unix_s = message["time"] or round(time.time())
+            if unix_s < last_s - _LONGEST_WAIT_S:
+                raise MicronilmError(f"the meter's clock is earlier than the end of {path}; record to another file")
             if unix_s <= last_s:
                 continue
             last_s = unix_s
