@@ -4,7 +4,6 @@ Energy is first measured, and waits as `pending_ws` until it is settled and book
 is the sum of the accounts, so the parts always add up.
 """
 
-import json
 import struct
 import sys
 from array import array
@@ -103,7 +102,7 @@ class Ledger:
         self.base = self.base % _MOST_U32 + 1
         sections = {
             b"LEDG": array("I", (VERSION, self.base, unbooked_ws)),
-            b"KEYS": array("B", json.dumps(self._keys).encode()),
+            b"KEYS": array("B", "\n".join(self._keys).encode()),
             b"TOTS": array("I", self._wh),
         }
         write_sections(BASE_PATH, sections)

@@ -1,4 +1,4 @@
-"""The entry point. Joins the hardware to the meter, and keeps going without whatever part will not start."""
+"""The entry point, which the board's main.py calls."""
 
 import gc
 import sys
@@ -8,20 +8,21 @@ from meter.storage import unload
 
 def run(folder: str) -> None:
     """`folder` holds the settings and the model. Returns only by Ctrl-C; after a bug it restarts the board."""
+    import time
+
     import machine
 
     try:
-        gc.threshold(2048)  # collecting often keeps what lasts together, and leaves whole blocks for the tables
+        # Collecting often keeps what lasts together, and so leaves whole blocks for the model's tables.
+        gc.threshold(2048)  # type: ignore[attr-defined]
         from meter.startup import assemble
 
         meter = assemble(folder)
         del assemble
         unload("meter.startup")
-        gc.threshold(-1)
+        gc.threshold(-1)  # type: ignore[attr-defined]
         meter.run(machine.WDT)
     except Exception as error:
-        import time
-
         sys.print_exception(error)  # type: ignore[attr-defined]
-        time.sleep(10)  # room for a Ctrl-C, if it happens on every start
+        time.sleep(10)  # room for a Ctrl-C, if it happens at every start
         machine.reset()

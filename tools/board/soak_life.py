@@ -56,7 +56,7 @@ class Life:
         try:
             __import__("main")
         except KeyboardInterrupt:
-            tell(stopped_at_s=self.seconds)
+            tell(lived_s=self.seconds)
 
     def mount(self) -> None:
         rig = vfs.VfsPosix(os.getcwd())
@@ -118,7 +118,7 @@ class Life:
                 tell(topic=topic.decode(), wh=wh)
 
     def lose_power(self) -> None:
-        tell(cut_at_s=self.seconds)
+        tell(lived_s=self.seconds, cut=True)
         _exit(0)
 
 

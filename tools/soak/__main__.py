@@ -75,7 +75,7 @@ def _short_lives(board: SoakedBoard, until_s: int, cuts: int, chance: random.Ran
 def _summarise(board: SoakedBoard) -> None:
     counts = board.counts
     print(
-        f"{board.now_s / _DAY_S:.1f} days, {counts['cut_at_s']:,} power cuts, {counts['outage']:,} outages, "
+        f"{board.now_s / _DAY_S:.1f} days, {counts['cut']:,} power cuts, {counts['outage']:,} outages, "
         f"{counts['topic']:,} totals published over MQTT, none lower than before."
     )
     print(

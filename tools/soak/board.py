@@ -69,7 +69,7 @@ class SoakedBoard:
         self._check_resumed(facts[0]["resumed_ws"])
         self._check_published(facts, lines)
         start_s, ending = first_row * self.period_s, facts[-1]
-        self.now_s = start_s + ending.get("cut_at_s", ending.get("stopped_at_s"))
+        self.now_s = start_s + ending["lived_s"]
         self.counts.update(key for fact in facts for key in fact)
         self.heaps = [fact["heap"] for fact in facts if "heap" in fact]
         assert all(fact.get("sockets", 0) <= 1 for fact in facts), "sockets leak"
