@@ -36,8 +36,8 @@ def live(typed_path: str) -> None:
         meter.serial = Serial(typed, sys.stdout)
         try:
             meter.run(machine.WDT)
-        except KeyboardInterrupt:
-            pass
+        except KeyboardInterrupt:  # the house has ended
+            return
 
 
 for case in range(int(sys.argv[2])):

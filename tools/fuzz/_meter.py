@@ -3,11 +3,13 @@
 import json
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from micronilm.board.payload import Payload
 from micronilm.simulator.process import Rig
 from tools.interpreters import run_script
 
@@ -20,9 +22,11 @@ _BATCH = 500
 _SECONDS = 2  # of each life; the console takes eight lines in one
 
 
-def stored(*names: str) -> Files:
-    """Golden files, under the names that they have on a board."""
-    return {name: (GOLDEN / "flash_v1" / name).read_bytes() for name in names}
+@cache
+def sound_flash() -> Files:
+    """A board that has been discovering for some days, with both radios on. Copy it before changing it."""
+    files = {path.name: path.read_bytes() for path in (GOLDEN / "flash_v1").iterdir()}
+    return files | {"model.nilm": Payload.blank(None, 50, "real").data}
 
 
 def lives(make_files: Callable[[], Files], cases: int) -> Iterator[tuple[Files, Lines]]:

@@ -2,9 +2,12 @@
 
 import random
 
-from tools.fuzz._meter import GOLDEN, Files, lives, stored
+from tools.fuzz._meter import GOLDEN, Files, lives, sound_flash
 
-_COMMANDS = ["help", "status", "decoder", "selftest", "save", "quiet", "time", "finds", "name", "name", "name", "forget", "listen", "calibrate", "waveform"]
+_COMMANDS = [
+    *b"help status decoder selftest save quiet time calibrate waveform".split(),
+    *b"finds name name name forget listen".split(),
+]
 _WORDS = [
     *b"off - 0 1 2 3 34 35 -1 1e999 nan inf 1800000000 set probe reset find_1 unknown_2 other mains retired".split(),
     *(b"fridge", b"9" * 60, b'"\\', b"<script>", b"=1+1", b"{}", b"%s", "冷蔵庫".encode(), "٣".encode(), b"\0", b"\t"),
@@ -25,7 +28,7 @@ def fuzz(seed: int, cases: int) -> None:
 
 
 def _flash(chance: random.Random) -> Files:
-    files = stored("settings.json", "model.nilm", "ledger.nilm", "ledger.recent", "finds.nilm")
+    files = dict(sound_flash())
     if chance.random() < 0.2:
         files["model.nilm"] = (GOLDEN / "paper_v1.nilm").read_bytes()
     return files | {"typed": b"".join(_line(chance) + chance.choice([b"\n", b"\r", b"\r\n"]) for _ in range(_LINES))}
@@ -34,7 +37,7 @@ def _flash(chance: random.Random) -> Files:
 def _line(chance: random.Random) -> bytes:
     if chance.random() < 0.1:
         return b"?" + chance.randbytes(chance.choice([3, 199, 200, 300])).translate(None, b"\r\n")
-    command = chance.choice(_COMMANDS).encode()
+    command = chance.choice(_COMMANDS)
     lead = {b"name": [b"1", b"2", b"3"], b"calibrate": [b"set 34"]}.get(command) if chance.random() < 0.7 else None
     words = chance.choices(_WORDS, k=chance.choice([0, 1, 1, 2, 3]))
     return b" ".join([command, *([chance.choice(lead)] if lead else []), *words])

@@ -6,11 +6,11 @@ import zlib
 
 from nilmcore.sections import read_sections
 from nilmformats.container import build_container
-from tools.fuzz._meter import Files, lives, stored
+from tools.fuzz._meter import Files, lives, sound_flash
 from tools.fuzz.model import _mutated
 
 _ODD_KEYS = [
-    *b"other mains retired always_on find_1 unknown_2 \0 \xff \"\\".split(),
+    *b'other mains retired always_on find_1 unknown_2 \0 \xff "\\'.split(),
     *(b"", b"x" * 300, "冷蔵庫".encode(), b"\n" * 3000),
 ]
 
@@ -22,7 +22,7 @@ def fuzz(seed: int, cases: int) -> None:
 
 
 def _flash(chance: random.Random) -> Files:
-    files = stored("settings.json", "model.nilm", "ledger.nilm", "ledger.recent", "finds.nilm")
+    files = dict(sound_flash())
     kind = chance.random()
     if kind < 0.5:
         name = chance.choice(["ledger.nilm", "finds.nilm"])

@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from tools.fuzz._meter import Files, lives, stored
+from tools.fuzz._meter import Files, lives, sound_flash
 
 _ODD_VALUES: list[object] = [
     *(None, True, 0, -1, 1, 34, 65536, 2**31, 10**30, 0.5, -1e30, 1e-30),
@@ -18,12 +18,12 @@ def fuzz(seed: int, cases: int) -> None:
     troubled = set()
     for files, lines in lives(lambda: _flash(chance), cases):
         assert "secret" not in json.dumps(lines), files
-        troubled.add(bool(lines[0]["problem"]))
+        troubled.add("settings.json" in lines[0]["problem"])
     assert troubled == {True, False}, "the cases must reach both the checks and what lies behind them"
 
 
 def _flash(chance: random.Random) -> Files:
-    files = stored("settings.json", "model.nilm") | {"typed": b"status\n"}
+    files = {"settings.json": sound_flash()["settings.json"], "typed": b"status\n"}
     if chance.random() < 0.25:
         return files | {"settings.json": _damaged(files["settings.json"], chance)}
     settings = json.loads(files["settings.json"])
