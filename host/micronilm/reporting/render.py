@@ -79,7 +79,8 @@ def _ranked_parts(summary: Summary) -> list[Part]:
 
 def _for_scripts(part: Part, summary: Summary) -> dict[str, object]:
     columns, truths = list(summary.by_day), summary.timeline_truths
-    found: dict[str, object] = {"label": part.label, "colour": part.colour, "column": columns.index(part.name)}
+    found: dict[str, object] = {"label": part.label, "colour": part.colour, "kwh": part.kwh}
+    found["column"] = columns.index(part.name)
     if part.habit:
         run = part.habit.typical
         found["run"] = {"start": run.start_s, "seconds": run.duration_s, "watts": rounded(run.watts, 1)}

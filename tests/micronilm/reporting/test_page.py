@@ -61,7 +61,8 @@ def drawn(tab, section, expression):
 
 def test_a_desktop_shows_the_figures_and_zooms(opened, weekend):
     with opened(weekend) as tab:
-        expect(tab.locator(".figure")).to_have_text(["67.0 kWh", "€33.50", "€438", "€4,383"])
+        expect(tab.locator(".figure")).to_have_text(["67.0 kWh", "€33.50", "877 kWh", "8,766 kWh"])
+        expect(tab.locator(".tile b")).to_have_text(["€438", "€4,383"])
         expect(tab.locator(".note")).to_contain_text("no readings for 6 hours")
         expect(tab.locator("h1")).to_have_text("<i>Ours</i>")
         for names in ("#ranking bdi", "#timeline bdi", ".card bdi", "#truth option"):
@@ -108,6 +109,7 @@ def test_a_phone_fits_it_and_follows_the_theme(opened, weekend):
     phone = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
     with opened(weekend, color_scheme="dark", **phone) as tab:
         assert tab.evaluate("document.documentElement.scrollWidth") == 360
+        expect(tab.locator(".with-mouse")).to_be_hidden()
         assert drawn(tab, "#timeline", "chart.layout.dragmode") is False  # or a finger could not scroll past it
         tab.locator("#timeline").get_by_text("All", exact=True).tap()
         expect(tab.locator("#timeline .legend span").first).to_have_text("67.0 kWh")
@@ -137,7 +139,7 @@ def test_one_reading_of_nothing_still_makes_a_page(opened, tmp_path):
     report(pd.DataFrame({"time": [0], "mains": [0], "idle": [0]}), tmp_path / "page.html", timezone="UTC", price=0)
     with opened(tmp_path / "page.html") as tab:
         text = tab.locator("main").inner_text()
-        assert "No run was seen" in text and "nan" not in text.lower()
+        assert "No use was seen of Idle." in text and "nan" not in text.lower()
 
 
 def test_a_refusal_leaves_the_input_and_writes_nothing(cli, weekend):

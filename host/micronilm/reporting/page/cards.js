@@ -13,9 +13,9 @@ function drawRun(chart, { colour, run }) {
   plot(chart, [trace], { xaxis, yaxis }, { staticPlot: true });
 }
 
-/** The cards that show a run. All cards stand in the order of `data.parts`. */
+/** The cards that show a run. All cards stand in the order of `USED`. */
 const CARDS = [...document.querySelectorAll(".card")]
-  .map((card, at) => [card, data.parts[at]])
+  .map((card, at) => [card, USED[at]])
   .filter(([, part]) => part.run);
 
 /** Each waits its turn, so that 32 of them do not freeze a phone. */

@@ -6,9 +6,11 @@ const onTouchScreen = matchMedia("(pointer: coarse)").matches;
 const redraws = [];
 const redrawAll = () => redraws.forEach((redraw) => redraw());
 
+const USED = data.parts.filter((part) => part.kwh);
+
 /** The parts as the charts stack them. Appliances without a colour of their own form one layer. */
-const LAYERS = [...new Set(data.parts.map((part) => part.colour))].map((colour) => {
-  const parts = data.parts.filter((part) => part.colour === colour);
+const LAYERS = [...new Set(USED.map((part) => part.colour))].map((colour) => {
+  const parts = USED.filter((part) => part.colour === colour);
   const label = parts.length > 1 ? `${parts.length} smaller ones` : parts[0].label;
   return { label, colour, columns: parts.map((part) => part.column) };
 });

@@ -22,7 +22,7 @@ const sayDate = wallFormat({ weekday: "short", day: "numeric", month: "short", y
 function sayInterval(from, to) {
   const [first, end, last] = [from, to, to - 1].map(wallSeconds);
   const oneDay = sayDate(first) === sayDate(last);
-  if (first % DAY_S === 0 && end % DAY_S === 0) {
+  if ((first % DAY_S === 0 && end % DAY_S === 0) || to - from > 3 * DAY_S) {
     return oneDay ? sayDate(first) : `${sayDate(first)} to ${sayDate(last)}`;
   }
   const sayTime = to - from < 120 ? saySecond : sayMinute;

@@ -57,7 +57,7 @@ class ZoomPanel extends Panel {
 
   draw() {
     const { stack, line } = this.layers();
-    this.bins = binsOver(this.from, this.to, Math.max(300, this.chart.clientWidth * 0.75));
+    this.bins = binsOver(this.from, this.to, Math.max(300, this.chart.clientWidth * 0.85));
     // Two points a bin draw it as a level step, and let a line break cleanly at a gap.
     const x = this.bins.flatMap(([from, to]) => [from, to - 0.001]);
     const watts = (layer) => this.bins.flatMap((bin) => Array(2).fill(measure(layer, ...bin).watts));

@@ -85,7 +85,7 @@ class DayPanel extends BarPanel {
     const count = sum(data.days.hours) / 24 / this.by.days;
     const pale = this.groups.some((days) => this.isPartial(days)) ? ". Pale bars are incomplete." : "";
     return {
-      caption: (count >= 1 ? `The figures are for an average ${this.by.one}` : "In all") + pale,
+      caption: (count >= 1 ? `An average ${this.by.one}` : "In all") + pale,
       say: (layer) => sayEnergy(this.kwh(layer, this.groups.flat()) / Math.max(count, 1)),
     };
   }
