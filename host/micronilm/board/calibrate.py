@@ -57,10 +57,11 @@ def calibrate(link: Link, known_w: float, timeout_s: float) -> Calibration:
     results = []
     before = calibrated(rated, stored["calibration"]).clamps
     for clamp, old, noise, change in zip(rated.clamps, before, noises, step, strict=True):
-        gain = known_w / _size(step) if change else old.ratio / clamp.ratio
-        phase_deg = (
-            math.remainder(clamp.phase_deg + math.degrees(cmath.phase(change)), 360) if change else old.phase_deg
-        )
+        if change:
+            gain = known_w / _size(step)
+            phase_deg = math.remainder(clamp.phase_deg + math.degrees(cmath.phase(change)), 360)
+        else:
+            gain, phase_deg = old.ratio / clamp.ratio, old.phase_deg
         smallest_w = smallest_load_w(_noise_amps(clamp, noise) * gain * volts, bool(rated.voltage))
         results.append(ClampResult(clamp.pin, clamp.solar, bool(change), gain, phase_deg, noise, smallest_w))
     for result in results:
@@ -74,8 +75,9 @@ def _noise_floors(link: Link, wiring: Wiring) -> list[float]:
         link.next_reading()
         for pin, taken in windows.items():
             taken.append(link.ask(f"waveform {pin}")["millivolts"])
-    for hz in {mains_hz(taken) for taken in windows.values()} - {wiring.hz, None}:
-        raise MicronilmError(f"the mains runs at {hz} Hz, not {wiring.hz}; correct [mains] in meter.toml and deploy")
+    for taken in windows.values():
+        if (hz := mains_hz(taken)) not in (wiring.hz, None):
+            raise MicronilmError(f"the mains is {hz} Hz, not {wiring.hz}; correct [mains] in meter.toml and deploy")
     return [noise_mv(taken, wiring.hz) for taken in windows.values()]
 
 
@@ -123,7 +125,7 @@ def _watch_load(levels: Iterator[Level], known_w: float) -> Level:
 
 def _await_step(levels: Iterator[Level], last: Level, known_w: float, switched: str) -> tuple[Level, Level]:
     """The next step of about the load's size, as "on" less "off", and the level after it."""
-    nearest_w = 0.0
+    others_w = []
     for level in levels:
         on, off = (level, last) if switched == "on" else (last, level)
         step = _carried([high - low for high, low in zip(on, off, strict=True)])
@@ -131,9 +133,10 @@ def _await_step(levels: Iterator[Level], last: Level, known_w: float, switched: 
         step_w = _size(step) if _size(on) > _size(off) else 0
         if known_w / _MOST_GAIN <= step_w <= known_w * _MOST_GAIN:
             return step, level
-        nearest_w = min(nearest_w, step_w, key=lambda seen_w: abs(seen_w - known_w) if seen_w > _JITTER_W else math.inf)
+        if step_w > _JITTER_W:
+            others_w.append(step_w)
         last = level
-    seen = f" (the nearest was {nearest_w:.0f} W)" if nearest_w else ""
+    seen = f" (the largest was {max(others_w):.0f} W)" if others_w else ""
     raise MicronilmError(
         f"saw no step of about {known_w:g} W being switched {switched}{seen}; nothing was stored. Check that the "
         "clamp is closed round one live wire alone, and that volts and amps_per_volt in meter.toml are right"

@@ -127,5 +127,7 @@ def _greet(port: str, wiring: Wiring) -> Deployed:
             if time.monotonic() > deadline:
                 raise MicronilmError(f"the upload was verified, but the meter did not start: {error}") from error
             time.sleep(_REOPEN_S)
+    if status["mode"] == "mains":
+        raise MicronilmError(f"the upload was verified, but the board reports: {status['problem']}")
     is_calibrated = calibrated(wiring, stored) != wiring
     return Deployed(status["node"], status["mode"], status["quantity"], status["problem"], is_calibrated)

@@ -4,7 +4,6 @@ What a function returns goes back as JSON.
 """
 
 import binascii
-import gc
 import hashlib
 import json
 import os
@@ -20,7 +19,6 @@ _BLOCK_BYTES = 1536
 
 _writing: "BinaryIO"
 
-gc.collect()
 # The meter's watchdog cannot be stopped, so every call feeds it. It also restarts a board that is abandoned here.
 _watchdog = machine.WDT(timeout=120_000)
 

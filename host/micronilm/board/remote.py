@@ -35,22 +35,22 @@ class Remote:
         self._read_port, self._transport.serial.read = self._transport.serial.read, self._read_in_time
 
     def start(self) -> None:
-        """Stop whatever the board runs, and give it the installer."""
-        if not any(self._interrupt() for _ in range(_INTERRUPTIONS)):
+        """Stop whatever the board runs, empty its heap, and give it the installer."""
+        if not any(self._interrupt(soft_reset=True) for _ in range(_INTERRUPTIONS)):
             raise MicronilmError(
                 f"MicroPython does not answer on {self._port}; press reset, or run `micronilm flash IMAGE --erase`"
             )
-        self._run(_INSTALLER.read_text(encoding="utf-8"))
+        self.run(_INSTALLER.read_text(encoding="utf-8"))
 
     def close(self) -> None:
         """Restart the board, if it was stopped."""
-        if self._transport.in_raw_repl and self._interrupt():  # which ends a call that was cut short
+        if self._transport.in_raw_repl and self._interrupt(soft_reset=False):  # which ends a call that was cut short
             with suppress(*_LINK_FAULTS), self._within(_INTERRUPT_S):
                 self._transport.exec_raw_no_follow("import machine; machine.reset()")
         close_port(self._transport)
 
     def call(self, function: str, *arguments: str | int) -> Any:
-        output = self._run(f"call(*{[function, *arguments]!r})")
+        output = self.run(f"call(*{[function, *arguments]!r})")
         try:
             return json.loads(output.strip().rpartition(b"\n")[2])  # the radio may have logged something first
         except ValueError as error:
@@ -87,7 +87,8 @@ class Remote:
         if not self._holds(path, content):
             raise MicronilmError(f"{path} was damaged in transfer; try again, with another cable if it recurs")
 
-    def _run(self, source: str) -> bytes:
+    def run(self, source: str) -> bytes:
+        """Run Python on the board and return what it printed."""
         try:
             with self._within(_SLOWEST_CALL_S):
                 output, traceback = self._transport.exec_raw(source, timeout=_SLOWEST_CALL_S)
@@ -97,9 +98,9 @@ class Remote:
             raise MicronilmError(_explain(traceback.decode(errors="replace").strip().rpartition("\n")[2]))
         return bytes(output)
 
-    def _interrupt(self) -> bool:
+    def _interrupt(self, soft_reset: bool) -> bool:
         with suppress(*_LINK_FAULTS), self._within(_INTERRUPT_S):
-            self._transport.enter_raw_repl(soft_reset=False, timeout_overall=_INTERRUPT_S)
+            self._transport.enter_raw_repl(soft_reset, timeout_overall=_INTERRUPT_S)
             return True
         return False
 

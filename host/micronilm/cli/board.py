@@ -13,7 +13,7 @@ Port = Annotated[
     typer.Option("--port", metavar="PORT", help="The board's serial port. Found by itself if there is only one."),
 ]
 
-_MODES = {"model": "decoding with its model", "discovery": "discovering appliances", "mains": "metering the mains only"}
+_MODES = {"model": "decoding with its model", "discovery": "discovering appliances"}
 _SMALLEST_KNOWN_LOAD_W = 200  # less is lost among the noise and the fridge
 
 

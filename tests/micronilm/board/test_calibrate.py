@@ -79,7 +79,7 @@ def test_apparent_power_is_calibrated_on_the_clamp_that_carried_the_load(meter):
 
 @pytest.mark.parametrize(
     "on, off, timeout_s, fault",
-    [(0, 0, 3, "no step of about 2000 W being switched on;"), (700, 0, 3, "nearest was"), (2000, 400, 60, "differ")],
+    [(0, 0, 3, "no step of about 2000 W being switched on;"), (700, 0, 3, "largest was"), (2000, 400, 60, "differ")],
 )
 def test_it_refuses_without_a_clean_step(meter, tmp_path, on, off, timeout_s, fault):
     with meter(REAL, on, off) as (_, link), pytest.raises(MicronilmError, match=fault):

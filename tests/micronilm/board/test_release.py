@@ -1,5 +1,4 @@
 import random
-import shutil
 import zlib
 from itertools import groupby
 from pathlib import Path
@@ -23,10 +22,10 @@ def fingerprint(slot=None, release=None):
 
 
 def test_a_cut_at_any_flash_write_leaves_a_whole_release_and_the_totals(tmp_path):
-    shutil.copy(Path(__file__).with_name("watched_flash.py"), tmp_path / "main.py")
     firmware = firmware_files("xtensawin")
     releases = [firmware | {MODEL: random.Random(seed).randbytes(49152)} for seed in range(2)]
     with SimulatedBoard(tmp_path, heap_kib=4096) as board, stopped_board(board.port) as remote:
+        remote.run(Path(__file__).with_name("watched_flash.py").read_text())
         for release in releases:
             Installation(remote).replace(release)
     cuts = [int(line) for line in (tmp_path / "cuts.log").read_text().split()]

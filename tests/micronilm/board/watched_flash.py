@@ -1,4 +1,4 @@
-"""A simulated board's main.py: moves onto littlefs, and logs what a power cut at each flash write would leave.
+"""Runs on a simulated board: moves onto littlefs, and logs what a power cut at each flash write would leave.
 
 Each write is judged half done and done, by mounting the flash afresh as a boot would. A write to a block
 that the last such boot never read cannot change the verdict, which saves most of the mounts.
