@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from micronilm.errors import MicronilmError
 from micronilm.files import replacing
 from micronilm.recordings.names import as_cell, from_cell
-from micronilm.recordings.options import LATEST_S, MOST_COLUMNS, ConvertOptions, NeedsFlag
+from micronilm.recordings.options import LATEST_S, MOST_COLUMNS, ConvertOptions, NeedsFlag, check_size
 from micronilm.recordings.plausible import too_small_for_watts
 from micronilm.units import ENERGY, Quantity, TableOptions, Unit, scale_of
 from nilmcore.limits import MOST_WATTS, NOT_APPLIANCES
@@ -129,12 +129,15 @@ def read_table(path: str | PathLike[str], options: TableOptions = _DEFAULTS) -> 
 
 def _pieces(path: Path, options: TableOptions, most_held: int | None) -> Iterator[pd.DataFrame]:
     """Pieces cannot be taken back, so none is given until the last row has proved clean. A long file is read twice."""
-    held, unknown, count = [], 0, 0
+    held, unknown, count, rows = [], 0, 0, 0
     try:
         for count, piece in enumerate(_clean_pieces(path, options), 1):
             unknown += piece["mains"].isna().sum()
             if most_held is None or count <= most_held:
                 held.append(piece)
+            rows += len(piece)
+            if most_held is None:
+                check_size(path, rows, piece.shape[1])
     except _NotClean:
         held.clear()
         yield from map(checked, _in_pieces(_converted(path, options)))

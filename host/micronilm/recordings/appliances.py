@@ -25,14 +25,16 @@ Tenths = NDArray[np.float32]
 
 
 def in_tenths(watts: Floats) -> Tenths:
-    """Tenths of a watt, which 32 bits hold."""
-    return watts.round(1).astype(np.float32) + np.float32(0)  # adding zero turns -0.0 into 0.0
+    """Tenths of a watt, which 32 bits hold. Uses up `watts`."""
+    tenths = watts.round(1, out=watts).astype(np.float32)
+    tenths += 0  # turns -0.0 into 0.0
+    return tenths
 
 
 @dataclass(frozen=True)
 class ApplianceReader:
     grid: Grid
-    mains_w: Floats  # NaN in the grid's rows that the table leaves out
+    mains_w: Tenths  # NaN in the grid's rows that the table leaves out
     meter: Wattmeter
     notes: Notes
 
@@ -63,8 +65,9 @@ class ApplianceReader:
                 switches.append(name)
             else:
                 columns[name] = in_tenths(watts if name == "other" else self._mended(name, watts))
+            del watts
         if switches:
-            self._label(columns, switches, self.mains_w[kept])
+            self._label(columns, switches, self.mains_w[kept].astype(np.float64))
         return columns
 
     def _as_load(self, channel: Channel) -> Spans:

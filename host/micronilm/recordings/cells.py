@@ -14,7 +14,7 @@ from micronilm.progress import progress
 from micronilm.recordings.column import Column
 from micronilm.recordings.notes import Notes, counted
 from micronilm.recordings.numbers import decimal_mark
-from micronilm.recordings.options import MOST_CELLS, MOST_ROWS, ConvertOptions, DateOrder
+from micronilm.recordings.options import ConvertOptions, DateOrder, check_size
 from micronilm.recordings.outline import Outline, open_text
 from micronilm.recordings.stamps import NumberStamps, TextStamps, Times
 
@@ -43,7 +43,7 @@ def read_cells(
     decimal, timeless, row_count = options.decimal, _Dropped("without a readable time"), 0
     for block in _blocks(outline, options.encoding, notes):
         row_count += block.num_rows
-        _check_size(outline, row_count)
+        check_size(outline.path, row_count, len(outline.names))
         for parts, stamp in zip(time_columns, stamps, strict=True):
             cells = [block[number].combine_chunks() for number in parts]
             spelled = cells[0] if len(cells) == 1 else pc.binary_join_element_wise(*cells, " ")
@@ -60,13 +60,6 @@ def read_cells(
     if isinstance(stamps[0], TextStamps) and stamps[0].order:
         notes.add(f"{outline.path.name}: dates are {stamps[0].order}.")
     return times, list(columns.values())
-
-
-def _check_size(outline: Outline, row_count: int) -> None:
-    if row_count > MOST_ROWS or row_count * len(outline.names) > MOST_CELLS:
-        raise MicronilmError(
-            f"{outline.path} passes the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells; split it by time"
-        )
 
 
 @dataclass

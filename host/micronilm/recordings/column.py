@@ -1,5 +1,6 @@
 """A column of a file in little memory: each block's distinct cells, and each row's place among them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -17,8 +18,8 @@ _MOST_LABELS = 4 * MOST_COLUMNS
 
 
 @dataclass
-class _Piece:
-    rows: NDArray[np.unsignedinteger]
+class _Block:
+    row_count: int
     values: Floats
     kinds: NDArray[np.int8]
     labels: list[str] | None  # kept only while they are few enough to name series
@@ -28,7 +29,9 @@ class _Piece:
 class Column:
     name: str
     first_text: str | None = None  # an example of the cells that are no number
-    _pieces: list[_Piece] = field(default_factory=list)
+    _blocks: list[_Block] = field(default_factory=list)
+    # One allocation, which the system takes back when the column is dropped. Many small ones it would not.
+    _places: bytearray = field(default_factory=bytearray)
 
     def add(self, cells: pa.DictionaryArray, decimal: DecimalMark | None) -> None:
         distinct = cells.dictionary.to_pandas()
@@ -36,46 +39,46 @@ class Column:
         if self.first_text is None and (kinds == Kind.TEXT).any():
             self.first_text = distinct[kinds == Kind.TEXT].iloc[0][:60]
         labels = distinct.str.strip(' "').str.normalize("NFC").tolist() if len(distinct) <= _MOST_LABELS else None
-        rows = cells.indices.to_numpy().astype(np.min_scalar_type(len(distinct)))
-        self._pieces.append(_Piece(rows, values, kinds, labels))
+        self._places += cells.indices.to_numpy().astype(np.min_scalar_type(len(values))).tobytes()
+        self._blocks.append(_Block(len(cells), values, kinds, labels))
 
     def has_numbers(self) -> bool:
-        return any(np.isfinite(piece.values).any() for piece in self._pieces)
+        return any(np.isfinite(block.values).any() for block in self._blocks)
 
     def values(self, rows: Rows) -> Floats:
-        return self._unpacked([piece.values for piece in self._pieces], rows)
+        return self._unpacked([block.values for block in self._blocks], rows)
 
     def kinds(self, rows: Rows) -> NDArray[np.int8]:
-        return self._unpacked([piece.kinds for piece in self._pieces], rows)
+        return self._unpacked([block.kinds for block in self._blocks], rows)
 
-    def label_at(self, row: int) -> str:
-        for piece in self._pieces:
-            if row < len(piece.rows):
-                return piece.labels[piece.rows[row]] if piece.labels else ""
-            row -= len(piece.rows)
-        raise IndexError(row)
+    def labels(self, rows: Rows) -> tuple[NDArray[np.int32], list[str]] | None:
+        """Each row's place in a list of the column's labels, or None if there are too many."""
+        places: dict[str, int] = {}
+        by_block = []
+        for block in self._blocks:
+            if block.labels is None or len(places) > _MOST_LABELS:
+                return None
+            by_block.append(np.array([places.setdefault(label, len(places)) for label in block.labels], np.int32))
+        return self._unpacked(by_block, rows), list(places)
+
+    def _places_by_block(self) -> Iterator[NDArray[np.unsignedinteger]]:
+        offset = 0
+        for block in self._blocks:
+            places = np.frombuffer(self._places, np.min_scalar_type(len(block.values)), block.row_count, offset)
+            offset += places.nbytes
+            yield places
 
     def _unpacked(self, distinct: list[NDArray[_Item]], rows: Rows) -> NDArray[_Item]:
         """Takes time in proportion to the rows that are asked for, which in a long file are few of all."""
-        firsts = np.cumsum([0, *(len(piece.rows) for piece in self._pieces)])
+        firsts = np.cumsum([0, *(block.row_count for block in self._blocks)])
+        blocks = zip(firsts, self._places_by_block(), distinct, strict=False)
         unpacked = np.empty(firsts[-1] if isinstance(rows, slice) else len(rows), distinct[0].dtype)
         if isinstance(rows, slice):
-            for first, piece, items in zip(firsts, self._pieces, distinct, strict=False):
-                unpacked[first : first + len(piece.rows)] = items[piece.rows]
+            for first, places, items in blocks:
+                unpacked[first : first + len(places)] = items[places]
             return unpacked
         order = np.argsort(rows, kind="stable")
-        by_piece = np.split(order, np.searchsorted(rows, firsts[1:-1], sorter=order))
-        for first, piece, items, places in zip(firsts, self._pieces, distinct, by_piece, strict=False):
-            unpacked[places] = items[piece.rows[rows[places] - first]]
+        by_block = np.split(order, np.searchsorted(rows, firsts[1:-1], sorter=order))
+        for (first, places, items), wanted in zip(blocks, by_block, strict=True):
+            unpacked[wanted] = items[places[rows[wanted] - first]]
         return unpacked
-
-    def labels(self) -> tuple[NDArray[np.int16], list[str]] | None:
-        """Each row's place in a list of the column's labels, or None if there are too many."""
-        places: dict[str, int] = {}
-        rows = []
-        for piece in self._pieces:
-            if piece.labels is None or len(places) > _MOST_LABELS:
-                return None
-            here = np.array([places.setdefault(label, len(places)) for label in piece.labels], np.int16)
-            rows.append(here[piece.rows])
-        return np.concatenate(rows), list(places)

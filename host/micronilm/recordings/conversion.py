@@ -39,12 +39,21 @@ def convert(paths: AnyPath | Sequence[AnyPath], options: ConvertOptions = _DEFAU
     _check(options)
     notes = Notes()
     several = [paths] if isinstance(paths, str | PathLike) else paths
-    channels = channels_of([Path(path) for path in several], options, notes)
-    choice, meter = choose(channels, options, notes), Wattmeter(channels, options, notes)
-    del channels  # frees the cells of those that were not chosen
+    table, period_s, origins = _joined([Path(path) for path in several], options, notes)
+    for line in notes.lines() + summary_of(table, period_s, origins):
+        _log.info("%s", line)
+    return table
 
-    grid, mains_w = _metered(choice, meter, options, notes)
-    mains_w = house_watts(mains_w, grid, choice, meter, options, notes)
+
+def _joined(paths: list[Path], options: ConvertOptions, notes: Notes) -> tuple[pd.DataFrame, int, dict[str, str]]:
+    """The table, its period, and where each column came from. A long series is dropped as soon as it has served."""
+    channels = channels_of(paths, options, notes)
+    choice, meter = choose(channels, options, notes), Wattmeter(channels, options, notes)
+    del channels
+
+    grid, metered_w = _metered(choice, meter, options, notes)
+    mains_w = in_tenths(house_watts(metered_w, grid, choice, meter, options, notes))
+    del metered_w
     kept = np.isfinite(mains_w)
     if not kept.any():
         names = listed(channel.name for channel in flat(choice.mains))
@@ -53,15 +62,16 @@ def convert(paths: AnyPath | Sequence[AnyPath], options: ConvertOptions = _DEFAU
     reader = ApplianceReader(grid, mains_w, meter, notes)
     _align_clocks(reader, choice, options)
     sources = choice.keys_by_column()
-    columns = {"mains": in_tenths(mains_w[kept]), **reader.columns(choice.appliances)}
-    table = pd.DataFrame({"time": grid.times_s[kept].astype(np.int64), **columns}, copy=False)
+    appliances = reader.columns(choice.appliances)
     is_apparent = any(map(meter.is_apparent, flat(choice.mains)))
+    del choice
+    table = pd.DataFrame(
+        {"time": grid.times_s[kept].astype(np.int64), "mains": mains_w[kept], **appliances}, copy=False
+    )
     table.attrs["quantity"] = Quantity(options.quantity or (Quantity.APPARENT if is_apparent else Quantity.REAL))
 
-    origins = {name: meter.describe(sources[name]) for name in columns}
-    for line in notes.lines() + summary_of(table, grid.period_s, origins):
-        _log.info("%s", line)
-    return table
+    origins = {name: meter.describe(sources[name]) for name in ("mains", *appliances)}
+    return table, grid.period_s, origins
 
 
 def _check(options: ConvertOptions) -> None:

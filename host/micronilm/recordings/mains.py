@@ -17,7 +17,7 @@ _MOST_SPIKES_SHARE = 0.002  # of the rows
 
 
 def sends_power_out(net_w: Floats) -> bool:
-    return bool(-net_w[net_w < -_NOISE_W].sum() > _NEGLIGIBLE_SHARE * net_w[net_w > 0].sum())
+    return bool(-net_w.sum(where=net_w < -_NOISE_W) > _NEGLIGIBLE_SHARE * net_w.sum(where=net_w > 0))
 
 
 def house_watts(

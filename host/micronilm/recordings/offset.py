@@ -7,6 +7,7 @@ any other, since a fridge repeats itself and one kettle looks like the next.
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from micronilm.recordings.numbers import Floats
 
@@ -22,7 +23,11 @@ _LEAST_MORE_STEPS = 3
 
 
 def find_offset_s(
-    times_s: Floats, mains_w: Floats, period_s: int, load_at: Callable[[Floats, int], Floats], from_s: float
+    times_s: Floats,
+    mains_w: NDArray[np.float32],
+    period_s: int,
+    load_at: Callable[[Floats, int], Floats],
+    from_s: float,
 ) -> int | None:
     """The seconds to add to the other file's times, or None if its readings do not show that.
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 
 from micronilm.errors import MicronilmError
 from micronilm.units import TableOptions, Unit
@@ -11,6 +12,11 @@ MOST_ROWS = 50_000_000  # a year at 1 Hz is 31.6 million
 MOST_COLUMNS = 256
 MOST_CELLS = 700_000_000
 LATEST_S = 1e10  # in the year 2286: a larger time counts in a finer unit
+
+
+def check_size(path: Path, rows: int, columns: int) -> None:
+    if rows > MOST_ROWS or rows * columns > MOST_CELLS:
+        raise MicronilmError(f"{path} passes the limit of {MOST_ROWS:,} rows or {MOST_CELLS:,} cells; split it by time")
 
 
 class NeedsFlag(MicronilmError):

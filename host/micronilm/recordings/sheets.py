@@ -126,18 +126,18 @@ class _Sheet:
         times_s = self._times[0].seconds[:_ROWS_TO_FIND_A_KEY]
         distinct_rows = {}
         for column in self._columns:
-            labels = None if column.has_numbers() else column.labels()
+            labels = None if column.has_numbers() else column.labels(np.arange(len(times_s)))
             if labels and fits(_NAMES_SERIES, column.name) and len(labels[1]) > 1:
                 return column
             if labels:
-                distinct_rows[column] = len(set(zip(times_s.tolist(), labels[0][: len(times_s)].tolist(), strict=True)))
+                distinct_rows[column] = len(set(zip(times_s.tolist(), labels[0].tolist(), strict=True)))
         best = max(distinct_rows, key=distinct_rows.__getitem__, default=None)
         return best if best and distinct_rows[best] > 1.4 * len(np.unique(times_s)) else None
 
     def _groups(self) -> list[tuple[str, Rows]]:
         if self._key is None:
             return [("", slice(None))]
-        labels = self._key.labels()
+        labels = self._key.labels(slice(None))
         if labels is None:
             raise MicronilmError(f"{self._path} has over {MOST_COLUMNS} series in {self._key.name!r}; export fewer")
         places, names = labels
@@ -147,7 +147,8 @@ class _Sheet:
     def _label_in(self, pattern: str, rows: Rows) -> str:
         """What the column of that name says in the first of these rows."""
         column = next((column for column in self._columns if fits(pattern, column.name)), None)
-        return column.label_at(0 if isinstance(rows, slice) else int(rows[0])) if column else ""
+        labels = column and column.labels(np.zeros(1, np.intp) if isinstance(rows, slice) else rows[:1])
+        return labels[1][labels[0][0]] if labels else ""
 
 
 def _readings(timeline: Timeline, column: Column, rows: Rows, where: str, notes: Notes) -> Readings:
