@@ -28,7 +28,7 @@ class SoakedBoard:
     def __init__(self, folder: Path, mains_w: NDArray[np.int32], period_s: int) -> None:
         self.folder = folder
         self.period_s = period_s
-        self.now_s = 0
+        self.now_s = self.lived_s = 0
         self.counts: Counter[str] = Counter()
         self.heaps: list[int] = []  # at the end of each whole day of the last life
         self.powered_ws = self.kept_ws = self.worst_loss_s = 0
@@ -68,8 +68,8 @@ class SoakedBoard:
         facts, lines = self._run(serial_read, timeout_s=120 + seconds / 500)
         self._check_resumed(facts[0]["resumed_ws"])
         self._check_published(facts, lines)
-        start_s, ending = first_row * self.period_s, facts[-1]
-        self.now_s = start_s + ending["lived_s"]
+        start_s, self.lived_s = first_row * self.period_s, facts[-1]["lived_s"]
+        self.now_s = start_s + self.lived_s
         self.counts.update(key for fact in facts for key in fact)
         self.heaps = [fact["heap"] for fact in facts if "heap" in fact]
         assert all(fact.get("sockets", 0) <= 1 for fact in facts), "sockets leak"

@@ -14,6 +14,7 @@ from micronilm.board import layout
 from micronilm.board.config import load_config
 from micronilm.board.payload import Payload
 from micronilm.boards import DEFAULT_BOARD, load_board
+from micronilm.errors import MicronilmError
 from micronilm.interpreter import NATIVE_ARCHITECTURE
 from micronilm.mpy import compile_package
 from micronilm.simulator.standins.frontend import FrontEnd
@@ -51,6 +52,8 @@ def measure_section(folder: Path) -> Any:
 
 def provision(folder: Path, house: pd.DataFrame, model: Path | None, config: Path | None, region: str | None) -> bool:
     """Deploy to `folder`, and calibrate it. With no `config` the parts suit the house. True if it will use Wi-Fi."""
+    if folder.exists() and not active_slot(folder) and any(folder.iterdir()):
+        raise MicronilmError(f"{folder} holds other files; give --flash an empty folder, or one from an earlier run")
     payload = Payload.load(model) if model else None
     wanted = dataclasses.replace(load_config(config), node=None)  # never under a real meter's name or key
     if not config:

@@ -1,0 +1,53 @@
+"""Short versions of tools.soak and tools.heap."""
+
+import copy
+
+import numpy as np
+import pytest
+
+import micronilm
+from support import GOLDEN, need
+from tools.heap import run_in_heap
+from tools.soak.board import SoakedBoard
+
+
+@pytest.fixture
+def soaked(micropython, tmp_path):
+    return SoakedBoard(tmp_path, micronilm.simulate_home(days=2)["mains"].to_numpy(), 6)
+
+
+@pytest.mark.parametrize("save", ["first", "usual", "finds"])
+def test_a_cut_at_every_write_of_a_save_loses_one_interval_at_most(soaked, blank_home, save):
+    soaked.deploy(blank_home if save == "finds" else (GOLDEN / "paper_v1.nilm").read_bytes())
+    if save != "first":
+        soaked.live(600)
+    image = soaked.folder / "image"
+    before = image.read_bytes()
+    seconds = 3599 if save == "finds" else 599 if save == "usual" else 299
+    for write in range(200):
+        image.write_bytes(before)
+        board = copy.deepcopy(soaked)
+        board.live(seconds, cut_at_write=write, serial_read=save != "finds")
+        within_the_save = board.lived_s == seconds
+        board.live(1, serial_read=True)
+        assert board.worst_loss_s <= 300
+        if not within_the_save:
+            break
+    assert {"first": 3, "usual": 0, "finds": 50}[save] < write < 199
+
+
+def test_outages_a_full_flash_and_an_unread_port_lose_nothing(soaked):
+    soaked.deploy((GOLDEN / "paper_v1.nilm").read_bytes())
+    soaked.live(1)
+    before = soaked.erases()
+    soaked.live(86_400, outages=True, full=True)
+    soaked.live(1, serial_read=True)
+    assert soaked.counts["outage"] > 3 and soaked.counts["topic"] > 100
+    assert soaked.kept_ws == pytest.approx(soaked.powered_ws, rel=0.001)
+    assert np.max(soaked.erases() - before) < 20
+
+
+@pytest.mark.parametrize("radio", ["mqtt", "ble"])
+def test_discovery_and_a_radio_fit_128k(micropython, blank_home, radio):
+    need("mosquitto")
+    assert run_in_heap(micronilm.simulate_home(days=1), blank_home, radio, 600, "128K")["mode"] == "discovery"

@@ -1,0 +1,110 @@
+"""The whole firmware on MicroPython, through made-up houses whose answers are known."""
+
+import shutil
+from itertools import pairwise
+
+import pandas as pd
+import pytest
+
+from micronilm.errors import MicronilmError
+from micronilm.simulator.batch import play
+from micronilm.simulator.feeds import Feed
+from support import GOLDEN
+
+
+def test_totals_are_published_only_as_they_are_saved(board, steps):
+    readings = board.run(steps((700, 3600)))
+    assert [line["wh"]["mains"] for line in readings] == [0] * 299 + [300] * 300 + [600] * 101 + [700]
+    assert [line["time"] - 1_800_000_000 for line in readings[:-1]] == list(range(700))
+
+
+def test_events_pass_over_spikes_and_small_steps(board, steps):
+    house = steps((20, 100), (2, 3000), (20, 100), (20, 159), (1, 700), (20, 2159), (20, 2099))
+    events = [(line["time"] - 1_800_000_000, line["event"], line["change"]) for line in board.run(house, "event")]
+    assert events == [(62, "on", 2000), (83, "off", -60)]
+    board.configure(event_w=50)
+    assert [line["change"] for line in board.run(house, "event")] == [59, 2000, -60]
+
+
+def test_a_model_books_each_appliance_and_the_parts_add_up(board, steps, model_of):
+    board.model.write_bytes(model_of(kettle=1800, lamp=90))
+    readings = board.run(steps((400, 100), (200, 1900), (400, 1990), (400, 190), (40, 100)))
+    assert readings[-1]["wh"] == {"kettle": 300, "lamp": 20, "other": 40, "mains": 360}
+    assert all(sum(line["watts"].values()) == line["mains"] and min(line["watts"].values()) >= 0 for line in readings)
+
+
+def test_readings_are_averaged_to_the_models_period(board, steps, model_of):
+    board.model.write_bytes(model_of(kettle=1800))
+    assert board.run(steps(*[(1, 100), (1, 3700)] * 400))[-1]["wh"]["kettle"] == 400
+
+
+def test_running_ignores_a_blip_and_rides_out_a_pause(board, steps, model_of):
+    board.model.write_bytes(model_of(kettle=1800))
+    house = steps((40, 100), (4, 1900), (56, 100), (100, 1900), (40, 100), (100, 1900), (100, 100))
+    running = [bool(line["running"]) for line in board.run(house)]
+    assert [second for second, (was, now) in enumerate(pairwise(running), 1) if was != now] == [112, 399]
+
+
+def test_totals_follow_a_name_to_a_new_model(board, steps, model_of):
+    board.model.write_bytes(model_of(kettle=1800, lamp=90))
+    board.run(steps((40, 100), (400, 1990)))
+    board.model.write_bytes(model_of(oven=900, kettle=1800))
+    totals = board.run(steps((40, 100), (200, 1900)))[-1]["wh"]
+    assert (totals["kettle"], totals["lamp"], totals["oven"]) == (300, 10, 0)
+
+
+def test_a_gap_makes_neither_energy_nor_an_event(board, steps):
+    house = pd.concat([steps((100, 360)), steps((100, 3600), start_s=1_803_000_000)])
+    assert board.run(house, "event") == []
+    assert board.run(house)[-1]["wh"]["mains"] == 2 * 110
+
+
+def test_clipping_is_flagged_and_makes_neither_energy_nor_an_event(board, steps):
+    house = steps((30, 3650), (5, 40_000), (30, 3650))
+    assert board.run(house, "event", Feed.READS) == []
+    readings = board.run(house, feed=Feed.WAVEFORMS)
+    assert [line["mains"] is None for line in readings[:-1]] == [False] * 30 + [True] * 5 + [False] * 30
+    assert "clipping" in readings[32]["problem"] and "clipping" not in readings[40]["problem"]
+    assert readings[-1]["wh"]["mains"] == 2 * 60 + 1
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(None, "missing"), (b"", "not a micronilm file"), ((GOLDEN / "paper_v1.nilm").read_bytes()[:-9], "damaged")],
+    ids=["missing", "empty", "cut"],
+)
+def test_without_a_usable_model_it_meters_the_mains_and_says_why(board, steps, content, cause):
+    if content is not None:
+        board.model.write_bytes(content)
+    last = board.run(steps((100, 720)))[-1]
+    assert last["wh"] == {"mains": 20, "other": 20} and cause in last["problem"]
+
+
+def test_without_settings_it_reads_no_floating_pin(board, steps):
+    board.settings.write_text('{"version": 1, "wifi": {"password": "hunter2"')
+    last = board.run(steps((40, 720)))[-1]
+    assert last["mains"] is None and "settings.json is damaged" in last["problem"] and "hunter2" not in str(last)
+
+
+def test_a_model_of_the_other_kind_of_power_is_a_problem(board, steps, model_of):
+    board.model.write_bytes(model_of(kettle=1800))
+    board.configure(measure={})
+    last = board.run(steps((5, 100)))[-1]
+    assert "trained on real power" in last["problem"] and last["quantity"] == "apparent" and "grid" not in last
+
+
+def test_settings_of_version_1_still_open(board, steps):
+    shutil.copy(GOLDEN / "flash_v1/settings.json", board.settings)
+    board.configure(wifi=None)  # nothing may go out to a network
+    assert board.run(steps((2, 100)), "start")[0]["node"] == "kitchen"
+
+
+@pytest.mark.parametrize(("fault", "last_words"), [("1 / 0", "ZeroDivisionError"), ("time.sleep(61)", "watchdog")])
+def test_a_bug_or_a_hang_restarts_the_board(board, steps, fault, last_words):
+    boot_file = board.flash / "main.py"
+    sabotage = f"import time, meter.view\nmeter.view.View.debounce = lambda view: view.mains_w == 7 and {fault}\n"
+    boot_file.write_text(boot_file.read_text().replace("import meter.main\n", "import meter.main\n" + sabotage))
+    printed = []
+    with pytest.raises(MicronilmError, match="stopped"):
+        printed += play(steps((100, 360), (200, 7)), board.flash, feed=Feed.WATTS)
+    assert last_words in b"".join(printed).decode()
