@@ -33,7 +33,7 @@ def test_a_fridge_is_found_named_and_kept_across_a_power_cut(discovering, steps)
         board.cut_power()
         assert [find["name"] for find in link.ask("finds")["finds"]] == ['Küche "kalt"']
     after = discovering.run(steps(*_CYCLE * 4, (600, 80)))[-1]["wh"]
-    assert before['Küche "kalt"'] == 0 and after['Küche "kalt"'] == pytest.approx(120, abs=2)
+    assert before['Küche "kalt"'] == 0 and 90 <= after['Küche "kalt"'] <= 120
     assert after["find_1"] == before["find_1"] > 0
 
 

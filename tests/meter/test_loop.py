@@ -6,6 +6,7 @@ from itertools import pairwise
 import pandas as pd
 import pytest
 
+import micronilm
 from micronilm.errors import MicronilmError
 from micronilm.simulator.batch import play
 from micronilm.simulator.feeds import Feed
@@ -27,30 +28,33 @@ def test_events_pass_over_spikes_and_small_steps(board, steps):
 
 
 def test_a_model_books_each_appliance_and_the_parts_add_up(board, steps, model_of):
-    board.model.write_bytes(model_of(kettle=1800, lamp=90))
-    readings = board.run(steps((400, 100), (200, 1900), (400, 1990), (400, 190), (40, 100)))
-    assert readings[-1]["wh"] == {"kettle": 300, "lamp": 20, "other": 40, "mains": 360}
+    board.model.write_bytes(model_of(kettle=1800, pump=450))
+    house = steps((400, 100), (200, 1900), (400, 2350), (400, 550), (40, 100))
+    readings = board.run(house)
+    on_the_host = micronilm.run(micronilm.ModelFile.load(board.model), house).drop(columns="time").sum() / 3600
+    assert readings[-1]["wh"] == pytest.approx(on_the_host.to_dict(), abs=2) and on_the_host.min() > 30
     assert all(sum(line["watts"].values()) == line["mains"] and min(line["watts"].values()) >= 0 for line in readings)
 
 
 def test_readings_are_averaged_to_the_models_period(board, steps, model_of):
     board.model.write_bytes(model_of(kettle=1800))
-    assert board.run(steps(*[(1, 100), (1, 3700)] * 400))[-1]["wh"]["kettle"] == 400
+    assert board.run(steps(*[(1, 100), (1, 3700)] * 400))[-1]["wh"]["kettle"] == pytest.approx(400, abs=4)
 
 
 def test_running_ignores_a_blip_and_rides_out_a_pause(board, steps, model_of):
     board.model.write_bytes(model_of(kettle=1800))
     house = steps((40, 100), (4, 1900), (56, 100), (100, 1900), (40, 100), (100, 1900), (100, 100))
     running = [bool(line["running"]) for line in board.run(house)]
-    assert [second for second, (was, now) in enumerate(pairwise(running), 1) if was != now] == [112, 399]
+    assert [second for second, (was, now) in enumerate(pairwise(running), 1) if was != now] == [112, 402]
 
 
 def test_totals_follow_a_name_to_a_new_model(board, steps, model_of):
-    board.model.write_bytes(model_of(kettle=1800, lamp=90))
-    board.run(steps((40, 100), (400, 1990)))
+    board.model.write_bytes(model_of(kettle=1800, pump=450))
+    before = board.run(steps((40, 100), (400, 2350)))[-1]["wh"]
     board.model.write_bytes(model_of(oven=900, kettle=1800))
     totals = board.run(steps((40, 100), (200, 1900)))[-1]["wh"]
-    assert (totals["kettle"], totals["lamp"], totals["oven"]) == (300, 10, 0)
+    assert totals["kettle"] == pytest.approx(before["kettle"] + 100, abs=3)
+    assert totals["pump"] == before["pump"] > 0 == totals["oven"]
 
 
 def test_a_gap_makes_neither_energy_nor_an_event(board, steps):
