@@ -6,6 +6,8 @@ from pathlib import Path
 
 import mpy_cross
 
+from micronilm.shrink import shrunk
+
 _HOST_ONLY = "_host.py"
 
 
@@ -14,7 +16,7 @@ def compile_module(source: str, name: str, architecture: str | None, target: Pat
     if architecture is None:
         source = source.replace("@micropython.viper", "@micropython.bytecode")  # no flag overrides a decorator
     target.parent.mkdir(parents=True, exist_ok=True)
-    flags = [f"-march={architecture}"] if architecture else []
+    flags = ["-O3"] + ([f"-march={architecture}"] if architecture else [])  # no line numbers: 3 KB less heap
     subprocess.run([mpy_cross.mpy_cross, *flags, "-s", name, "-o", target, "-"], input=source.encode(), check=True)
 
 
@@ -28,5 +30,7 @@ def compile_package(package: str, architecture: str | None, folder: Path) -> lis
         if path.name != _HOST_ONLY:
             relative = path.relative_to(root.parent)
             targets.append(folder / relative.with_suffix(".mpy"))
-            compile_module(path.read_text(encoding="utf-8"), relative.as_posix(), architecture, targets[-1])
+            # The board interns this name anyway, so using it in tracebacks costs no heap.
+            name = ".".join(relative.with_suffix("").parts).removesuffix(".__init__")
+            compile_module(shrunk(path.read_text(encoding="utf-8")), name, architecture, targets[-1])
     return targets
