@@ -74,7 +74,8 @@ def errors(loads: list[Load], amps_per_volt: float, windows: int, *, calibrate: 
         bench.front.set_cycle(_VOLTAGE_PIN, load.volts)
         for _ in range(windows):
             read = bench.measure()
-            yield Error(load.label, abs(read.milliamps(0) / 1000 / load.rms_amps - 1), abs(read.watts / load.watts - 1))
+            amps = read.rms(0) / 256_000 * amps_per_volt
+            yield Error(load.label, abs(amps / load.rms_amps - 1), abs(read.watts / load.watts - 1))
 
 
 def window_calls(section: dict[str, Any]) -> list[Call]:

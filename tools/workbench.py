@@ -6,7 +6,7 @@ from typing import Any
 from meter.capture import Capture
 from meter.sampler import Sampler
 from micronilm.simulator.standins.frontend import FrontEnd
-from nilmcore.wiring import calibrated, inputs_of, read_wiring
+from nilmcore.wiring import calibrated, inputs_of, read_wiring, scales_of, window_for
 
 _TICKS_PERIOD = 1 << 30
 
@@ -33,13 +33,14 @@ class Workbench:
         self.front = FrontEnd(section, self.clock, **flaws)
         self.wiring = read_wiring(section)
         self.adcs = [self.front.adc(one.pin) for one in inputs_of(self.wiring)]
-        self.sampler = Sampler(section, self.wiring, Capture([self] * len(self.adcs), self.clock, self.wiring.hz))
+        capture = Capture([self] * len(self.adcs), self.clock, self.wiring.hz)
+        self.sampler = Sampler(section, scales_of(self.wiring), window_for(self.wiring), capture)
         self.read_us = 0  # how long a conversion takes
         self.stalls_us: dict[int, int] = {}  # pauses that a radio causes, by the sample that they follow
         self._reads = 0
 
     def calibrate(self) -> None:
-        self.sampler.rewire(calibrated(self.wiring, self.front.calibration()))
+        self.sampler.rescale(scales_of(calibrated(self.wiring, self.front.calibration())))
 
     def measure(self) -> Sampler:
         self._reads = 0

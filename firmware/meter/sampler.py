@@ -5,22 +5,22 @@ import sys
 
 from meter.capture import Capture
 from nilmcore.wattmeter import CLIPPED, NO_VOLTAGE, STUCK, Wattmeter
-from nilmcore.window import Window
 
 if sys.implementation.name != "micropython":
     from typing import Any
 
     from nilmcore._host import const
-    from nilmcore.wiring import Wiring
+    from nilmcore.window import Window
+    from nilmcore.wiring import Scales
 
 CALIBRATION_FILE = "calibration.json"
 _ODD_EXPORT_W = const(50)
 
 
 class Sampler(Wattmeter):
-    def __init__(self, section: "dict[str, Any]", wiring: "Wiring", capture: Capture) -> None:
-        super().__init__(wiring, Window(len(wiring.clamps) + bool(wiring.voltage), wiring.hz))
-        self.section = section
+    def __init__(self, section: "dict[str, Any]", scales: "Scales", window: "Window", capture: Capture) -> None:
+        super().__init__(scales, window)
+        self.section_json = json.dumps(section)  # for `calibrate`; text takes far less heap than its tables
         self.calibration_damaged = False
         self._capture = capture
 
@@ -47,14 +47,14 @@ def start(section: "dict[str, Any]") -> Sampler:
 
     from machine import ADC, Pin
 
-    from nilmcore.wiring import calibrated, inputs_of, read_wiring
+    from nilmcore.wiring import calibrated, inputs_of, read_wiring, scales_of, window_for
 
     wiring = read_wiring(section)
     adcs = [ADC(Pin(one.pin), atten=ADC.ATTN_11DB) for one in inputs_of(wiring)]
-    sampler = Sampler(section, wiring, Capture(adcs, time, wiring.hz))
+    sampler = Sampler(section, scales_of(wiring), window_for(wiring), Capture(adcs, time, wiring.hz))
     try:
         with open(CALIBRATION_FILE) as stream:
-            sampler.rewire(calibrated(wiring, json.load(stream)))
+            sampler.rescale(scales_of(calibrated(wiring, json.load(stream))))
     except OSError:
         pass  # never calibrated
     except ValueError:

@@ -3,11 +3,11 @@
 import sys
 
 from nilmcore.limits import MOST_WATTS
-from nilmcore.window import TURN, Window, root, times
+from nilmcore.window import Window, root, times
 
 if sys.implementation.name != "micropython":
     from nilmcore._host import const
-    from nilmcore.wiring import Wiring
+    from nilmcore.wiring import Scales
 
 CLIPPED = const(1)
 STUCK = const(2)
@@ -17,36 +17,25 @@ NO_VOLTAGE = const(8)
 # A faint signal counts only if it correlates by 3/10: six times what 401 samples of noise manage by chance.
 CORRELATION_TENTHS = const(3)
 _FAINT = const(20 * 20 * 64)  # 20 mV RMS, as a variance
+_NOISE = const(2)  # its place in a clamp's scales
 _FEWEST_FRAMES = const(100)
 _STANDBY_W = const(20)  # an inverter's own draw at night is not generation
 _SOLAR_SLACK_W = const(100)  # with an eighth of the generation: how far export may seem to exceed it
-_ONE = const(1 << 24)  # as a gain for `times`
 
 
 class Wattmeter:
     """After `read`, the attributes hold the window's result. With any fault they are 0 and mean nothing."""
 
-    def __init__(self, wiring: "Wiring", window: Window) -> None:
+    def __init__(self, scales: "Scales", window: Window) -> None:
         self.window = window
         self.faults = self.watts = self.import_w = self.export_w = self.solar_w = 0
-        self.quantity = "real" if wiring.voltage else "apparent"
-        self.has_solar = any(clamp.solar for clamp in wiring.clamps)
-        self.rewire(wiring)
+        self.rescale(scales)
+        self.quantity = "real" if self._decivolt_gain else "apparent"
+        self.has_solar = self._solar_clamp >= 0
 
-    def rewire(self, wiring: "Wiring") -> None:
-        """Works out the integer gains once; no reading needs a float."""
-        self._low_mv, self._high_mv = wiring.low_mv, wiring.high_mv
-        self._nominal_decivolts: int = round(wiring.volts * 10)
-        self._voltage = len(wiring.clamps) if wiring.voltage else 0  # its place in a frame, which is never first
-        self._decivolt_gain = round(wiring.voltage.ratio / 25600 * _ONE) if wiring.voltage else 0
-        # Quarter watts for each unit of covariance, or else of RMS, from a clamp of 1 A/V.
-        quarter_watts = wiring.voltage.ratio / 16e6 if wiring.voltage else wiring.volts / 64e3
-        clamps = wiring.clamps
-        self._power_gains = [round(clamp.ratio * quarter_watts * _ONE) for clamp in clamps]
-        self._milliamp_gains = [round(clamp.ratio / 256 * _ONE) for clamp in clamps]
-        self._lags = [round(((clamp.phase_deg + 180) % 360 - 180) * TURN / 360) for clamp in clamps]
-        self._noise = [round(clamp.noise_mv**2 * 64) for clamp in clamps]
-        self._solar = [clamp.solar for clamp in clamps]
+    def rescale(self, scales: "Scales") -> None:
+        self._low_mv, self._high_mv, self._nominal_decivolts, self._decivolt_gain = scales[0]
+        self._solar_clamp, self._clamps = scales[1:]
 
     def read(self, frames: int) -> None:
         self.watts = self.import_w = self.export_w = self.solar_w = 0
@@ -55,8 +44,8 @@ class Wattmeter:
         if self.faults:
             return
         grid = solar_w = 0
-        for clamp in range(len(self._solar)):
-            if self._solar[clamp]:
+        for clamp in range(len(self._clamps)):
+            if clamp == self._solar_clamp:
                 solar_w = (abs(self.quarter_watts(clamp, 0)) + 2) >> 2  # whichever way round it is clipped on
             else:
                 grid += self.quarter_watts(clamp, 0)
@@ -64,37 +53,35 @@ class Wattmeter:
 
     def decivolts(self) -> int:
         """RMS of the mains voltage, or its nominal value if it is not measured."""
-        voltage = self._voltage
-        if not voltage:
+        if not self._decivolt_gain:
             return self._nominal_decivolts
+        voltage = len(self._clamps)
         return times(root(self.window.covariance(voltage, voltage, 0)), self._decivolt_gain)
-
-    def milliamps(self, clamp: int) -> int:
-        return times(self._current(clamp), self._milliamp_gains[clamp])
 
     def quarter_watts(self, clamp: int, extra_lag: int) -> int:
         """One clamp's power. With the voltage input it is signed, and a quarter TURN of extra lag gives vars."""
-        window, voltage = self.window, self._voltage
-        if not voltage:
-            return times(self._current(clamp), self._power_gains[clamp])
-        product = window.covariance_at(clamp, voltage, self._lags[clamp] + extra_lag)
+        window, voltage = self.window, len(self._clamps)
+        gain, lag, _ = self._clamps[clamp]
+        if not self._decivolt_gain:
+            return times(self.rms(clamp), gain)
+        product = window.covariance_at(clamp, voltage, lag + extra_lag)
         variance = window.covariance(clamp, clamp, 0)
         if self._is_noise(clamp, variance):
             # The voltage is a cleaner reference than the last cycle, so it can still pick out a small load.
             in_step = (root(variance) >> 3) * (root(window.covariance(voltage, voltage, 0)) >> 7)
             if abs(product) * 10 <= in_step * CORRELATION_TENTHS:
                 return 0
-        return times(product, self._power_gains[clamp])
+        return times(product, gain)
 
-    def _current(self, clamp: int) -> int:
-        """True RMS in 1/256 mV, less the calibrated noise."""
+    def rms(self, clamp: int) -> int:
+        """A clamp's true RMS in 1/256 mV at the pin, less the calibrated noise."""
         variance = self.window.covariance(clamp, clamp, 0)
-        return 0 if self._is_noise(clamp, variance) else root(max(0, variance - self._noise[clamp]))
+        return 0 if self._is_noise(clamp, variance) else root(max(0, variance - self._clamps[clamp][_NOISE]))
 
     def _is_noise(self, clamp: int, variance: int) -> bool:
         """Current repeats from one cycle to the next and noise does not, so an idle clamp needs no calibration."""
         window = self.window
-        if variance > _FAINT + 2 * self._noise[clamp]:
+        if variance > _FAINT + 2 * self._clamps[clamp][_NOISE]:
             return False
         cycle_frames = (window.frames + window.cycles // 2) // window.cycles
         return window.covariance(clamp, clamp, cycle_frames) * 10 <= variance * CORRELATION_TENTHS

@@ -1,12 +1,16 @@
-"""What is connected to the ADC: checks the "measure" settings and a calibration. Needed only at start-up."""
+"""What is connected to the ADC: the "measure" settings and a calibration, checked. Needed only at start-up."""
 
 import sys
 from collections import namedtuple
 
-from nilmcore.window import WIDEST_SPAN_MV
+from nilmcore.window import TURN, WIDEST_SPAN_MV, Window
 
 if sys.implementation.name != "micropython":
     from typing import Any
+
+    # Plain tuples, since they outlive this module: (low mV, high mV, nominal decivolts, decivolt gain or 0), the
+    # solar clamp's place or -1, and for each clamp (quarter-watt gain, lag in parts of a TURN, noise as a variance).
+    Scales = tuple[tuple[int, int, int, int], int, list[tuple[int, int, int]]]
 
 # `ratio` is amps or mains volts for each volt at the pin. `phase_deg` is how far a clamp's signal lags the
 # voltage input's when the load is a plain heater.
@@ -14,6 +18,7 @@ Input = namedtuple("Input", ("pin", "ratio", "phase_deg", "noise_mv", "solar"))
 Wiring = namedtuple("Wiring", ("volts", "hz", "low_mv", "high_mv", "clamps", "voltage"))
 
 CALIBRATION_VERSION = 1
+_UNIT_GAIN = 1 << 24  # for `window.times`
 _CLAMP_AMPS_PER_VOLT = 90.9  # an SCT-013-000 (100 A : 50 mA) into 22 ohms
 _DIVIDER_VOLTS = 0.69  # an unloaded 9 V adapter (11 V) through 15 k and 1 k
 
@@ -44,6 +49,28 @@ def read_wiring(section: "Any") -> Wiring:
 def inputs_of(wiring: Wiring) -> "list[Input]":
     """In the order of a frame: the clamps, then the voltage."""
     return list(wiring.clamps) + ([wiring.voltage] if wiring.voltage else [])
+
+
+def scales_of(wiring: Wiring) -> "Scales":
+    """The wattmeter's integers, worked out once so that no reading needs a float."""
+    volts_per_volt = wiring.voltage.ratio if wiring.voltage else 0
+    # From a clamp of 1 A/V: for each 1/64 mV^2 of covariance, or else for each 1/256 mV of RMS.
+    quarter_watts = volts_per_volt / 16e6 or wiring.volts / 64e3
+    clamps = [
+        (
+            round(clamp.ratio * quarter_watts * _UNIT_GAIN),
+            round(((clamp.phase_deg + 180) % 360 - 180) * TURN / 360),
+            round(clamp.noise_mv**2 * 64),
+        )
+        for clamp in wiring.clamps
+    ]
+    solar = [clamp.solar for clamp in wiring.clamps]
+    shared = wiring.low_mv, wiring.high_mv, round(wiring.volts * 10), round(volts_per_volt / 25600 * _UNIT_GAIN)
+    return shared, solar.index(True) if True in solar else -1, clamps
+
+
+def window_for(wiring: Wiring) -> Window:
+    return Window(len(inputs_of(wiring)), wiring.hz)
 
 
 def rating(wiring: Wiring, clamp: Input) -> int:

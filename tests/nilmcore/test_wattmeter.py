@@ -7,8 +7,8 @@ from array import array
 import pytest
 
 from nilmcore.wattmeter import Wattmeter
-from nilmcore.window import MOST_FRAMES, WIDEST_SPAN_MV, Window
-from nilmcore.wiring import inputs_of, read_wiring
+from nilmcore.window import MOST_FRAMES, WIDEST_SPAN_MV
+from nilmcore.wiring import inputs_of, read_wiring, scales_of, window_for
 from support import need
 from tools.machine_code import CHIPS, count_instructions, record_calls
 from tools.measuring import METERS
@@ -22,13 +22,12 @@ SCRIPT = """
 import json, micropython
 from array import array
 from nilmcore.wattmeter import Wattmeter
-from nilmcore.window import Window
-from nilmcore.wiring import inputs_of, read_wiring
+from nilmcore.wiring import read_wiring, scales_of, window_for
 
 for line in open("cases"):
     section, samples, frames = json.loads(line)
     wiring = read_wiring(section)
-    meter = Wattmeter(wiring, Window(len(inputs_of(wiring)), wiring.hz))
+    meter = Wattmeter(scales_of(wiring), window_for(wiring))
     meter.window.samples[:] = array("H", samples)
     micropython.heap_lock()
     meter.read(frames)
@@ -56,7 +55,7 @@ def cases():
 
 def loaded(section, samples):
     wiring = read_wiring(section)
-    meter = Wattmeter(wiring, Window(len(inputs_of(wiring)), wiring.hz))
+    meter = Wattmeter(scales_of(wiring), window_for(wiring))
     meter.window.samples[:] = array("H", samples)
     return meter
 

@@ -5,9 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nilmcore.wattmeter import Wattmeter
-from nilmcore.window import Window
-from nilmcore.wiring import calibrated, read_wiring
+from nilmcore.wiring import calibrated, read_wiring, scales_of
 from support import GOLDEN
 
 REAL = {"voltage": {"pin": 35}}
@@ -54,11 +52,16 @@ def tables(values):
 VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | tables(inner), max_leaves=6)
 
 
+def assert_fits(wiring):
+    shared, _, clamps = scales_of(wiring)
+    assert all(abs(number) < 2**29 for numbers in (shared, *clamps) for number in numbers)
+
+
 @settings(max_examples=150)
 @given(tables(VALUES), tables(LEAVES))
 def test_any_json_is_refused_or_usable(section, entry):
     with suppress(ValueError):
-        Wattmeter(read_wiring(section), Window(1, 50))
+        assert_fits(read_wiring(section))
     with suppress(ValueError):
         stored = {"version": 1, "clamps": {"34": STORED["clamps"]["34"] | entry}}
-        Wattmeter(calibrated(read_wiring(REAL), stored), Window(2, 50))
+        assert_fits(calibrated(read_wiring(REAL), stored))

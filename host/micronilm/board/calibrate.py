@@ -70,15 +70,15 @@ def calibrate(link: Link, known_w: float, timeout_s: float) -> Calibration:
 
 
 def _noise_floors(link: Link, wiring: Wiring) -> list[float]:
-    windows: dict[int, list[list[int]]] = {clamp.pin: [] for clamp in wiring.clamps}
+    windows: list[list[list[int]]] = [[] for _ in wiring.clamps]
     for _ in range(_NOISE_WINDOWS):
         link.next_reading()
-        for pin, taken in windows.items():
-            taken.append(link.ask(f"waveform {pin}")["millivolts"])
-    for taken in windows.values():
+        for number, taken in enumerate(windows, 1):
+            taken.append([sample for cycle in link.ask(f"waveform {number}")["millivolts"] for sample in cycle])
+    for taken in windows:
         if (hz := mains_hz(taken)) not in (wiring.hz, None):
             raise MicronilmError(f"the mains is {hz} Hz, not {wiring.hz}; correct [mains] in meter.toml and deploy")
-    return [noise_mv(taken, wiring.hz) for taken in windows.values()]
+    return [noise_mv(taken, wiring.hz) for taken in windows]
 
 
 def _steady_levels(

@@ -93,6 +93,9 @@ def test_the_board_refuses_nonsense_and_reports_a_damaged_calibration(meter, tmp
         for words in "set 34 nan 3 0", "set 34 9 3 0", "set 35 1 3 0", "set 34 x 3 0", "set 34", "probe now":
             with pytest.raises(BoardRefusal):
                 link.ask(f"calibrate {words}")
+        for number in "0", "3", "-1":
+            with pytest.raises(BoardRefusal, match="from 1 to 2"):
+                link.ask(f"waveform {number}")
         assert settled_watts(link) == pytest.approx(150, abs=15)
         assert "calibration is damaged" in link.next_reading()["problem"]
         link.ask("calibrate set 34 1 3 0")
