@@ -9,19 +9,22 @@ if sys.implementation.name != "micropython":
 
 _HOURS = const(24)
 _CALM_W = const(4)  # changes below this are all alike
-_UNREST_MINUTES = const(8)
+_UNREST_MINUTES = const(24)
+_FIRST_MINUTES = const(3)
+_CLEARANCE = const(16)  # times the usual change; noise reaches about ten
 
 BASE = const(0)  # the lowest level of the last day
 UNREST = const(1)  # the moving mean of the logarithm of the change in a minute; a few steps hardly move it
-_MINUTE_AGO = const(2)
-_STARTED = const(3)
-_LOWEST = const(4)  # one for each hour, the newest first
+_MINUTES = const(2)
+_MINUTE_AGO = const(3)
+_STARTED = const(4)
+_LOWEST = const(5)  # one for each hour, the newest first
 BACKGROUND_FIELDS = const(_LOWEST + _HOURS)
 
 
 @micropython.viper
 def track_base(background: ptr32, watts: int) -> int:
-    """Take a smoothed reading, and return the base load."""
+    """Take a smoothed reading. Returns the base load."""
     if background[_STARTED] == 0:
         background[_STARTED] = 1
         background[BASE] = watts
@@ -39,8 +42,15 @@ def track_base(background: ptr32, watts: int) -> int:
 def pass_minute(background: "ptr32", watts: int) -> None:
     change = log2(abs(watts - background[_MINUTE_AGO]) + _CALM_W)
     background[_MINUTE_AGO] = watts
-    # It starts from the first change, since a calm start would pass noise off as pulses.
-    background[UNREST] += (change - background[UNREST]) // (_UNREST_MINUTES if background[UNREST] else 1)
+    minutes = background[_MINUTES] = min(background[_MINUTES] + 1, _UNREST_MINUTES)
+    background[UNREST] += (change - background[UNREST] + (minutes >> 1)) // minutes
+
+
+@micropython.bytecode
+def stands_clear(background: "ptr32", step_w: int) -> bool:
+    """Whether a step is too large to be noise. Until the noise has been heard for a while, none is."""
+    allowed_unrest = log2(step_w + _CLEARANCE * _CALM_W) - log2(_CLEARANCE)
+    return background[_MINUTES] >= _FIRST_MINUTES and background[UNREST] <= allowed_unrest
 
 
 @micropython.bytecode

@@ -1,14 +1,17 @@
 """Listing, naming, merging and forgetting finds, on the board and in a saved file. None of it moves past energy."""
 
+import sys
 from collections import namedtuple
 
 from nilmcore.discovery import pulses, signatures
 from nilmcore.discovery.learner import MOST_FINDS, Learner
 from nilmcore.discovery.names import name_fault, store_name, stored_name
-from nilmcore.discovery.observer import measure
 from nilmcore.discovery.portrait import Portrait
 from nilmcore.discovery.scales import TICKS, since
 from nilmcore.discovery.slots import CLOCK, revise, show, vacate
+
+if sys.implementation.name != "micropython":
+    from array import array
 
 # `label` is the name, or until there is one the suggestion and the identity: "fridge_3". No two finds share it.
 Find = namedtuple("Find", ("identity", "slot", "name", "suggestion", "confidence", "label", "description"))
@@ -100,15 +103,16 @@ def heard(learner: Learner) -> int:
         is_new = since(table[pulse + pulses.START], now) <= since(began, now)
         if table[pulse + pulses.WATTS] and table[pulse + pulses.CLEAN] and is_new:
             learner.listening = None
-            return name(learner, _find_for(learner, pulse), text)
+            return name(learner, _find_for(learner, table[pulse : pulse + pulses.FIELDS]), text)
     return 0
 
 
-def _find_for(learner: Learner, pulse: int) -> int:
+def _find_for(learner: Learner, pulse: "array[int]") -> int:
     """A trial run is as long as its owner's patience, so only its power tells which signature is meant."""
     memory = learner.memory
     features = learner.observer.features
-    measure(features, learner.observer.recent.pulses[pulse : pulse + pulses.FIELDS], learner.period_s)
+    seconds = pulses.seconds_between(pulse[pulses.START], pulse[pulses.STOP], learner.period_s)
+    signatures.set_features(features, pulse[pulses.WATTS], seconds, pulses.LONGEST_S, 0, 0)
     signature = -1
     for needs in (signatures.SHOWN, signatures.EVIDENCE):
         if signature < 0:

@@ -4,9 +4,20 @@ import sys
 
 from nilmcore.discovery.background import BASE
 from nilmcore.discovery.observer import forget_recent, new_observer, observe, settle, slot_for
-from nilmcore.discovery.pulses import ENERGY, MOST_WATT_S, claimed, share_load
+from nilmcore.discovery.pulses import (
+    ENERGY,
+    FIELDS,
+    GUESS,
+    MOST_WATT_S,
+    RISES_END,
+    START,
+    WATTS,
+    claimed,
+    seconds_between,
+    share_load,
+)
 from nilmcore.discovery.scales import CLOCK_MASK, TICKS
-from nilmcore.discovery.signatures import END, FEATURES
+from nilmcore.discovery.signatures import DURATION, END, FEATURES, set_features
 from nilmcore.discovery.slots import CLOCK, HEAD_FIELDS, PERIOD_S, QUANTITY, REVISION, VERSION, Memory
 from nilmcore.limits import MOST_APPLIANCES, MOST_NAME_BYTES, QUANTITIES
 from nilmcore.tables import zeros
@@ -49,6 +60,7 @@ class Learner:
         self.booked_other = 0
         self.held = 0
         self._booked_slot = 0
+        self._guessed_rise = 0
         self._unseen = 0  # enough of the newest energy for a rise that is not yet sized
         pace = self.observer.pace
         self._unseen_readings = pace.median + (pace.settle + 2) * pace.stride
@@ -64,9 +76,10 @@ class Learner:
         settled = observe(self.observer, watts, minute_of_day)
         self.always_on = min(watts, recent.background[BASE])
         load_w = watts - self.always_on
-        share_load(recent.pulses, self.identities, self.watts, MOST_FINDS, load_w)
         self.held += load_w
         booked = self._book(settled)
+        self._guess_next_rise()
+        share_load(recent.pulses, self.identities, self.watts, MOST_FINDS, load_w)
         self._unseen = max(load_w * self._unseen_readings, self._unseen - self._unseen // self._unseen_readings)
         wanted = self._unseen + claimed(recent.pulses, self.memory.head[CLOCK], CLOCK_MASK, TICKS)
         self.booked_other = max(0, self.held - min(wanted, MOST_WATT_S))
@@ -98,3 +111,12 @@ class Learner:
         self.held -= self.booked[slot]
         self._booked_slot = slot
         return True
+
+    def _guess_next_rise(self) -> None:
+        """Each open rise in its turn, since the longer it lasts, the fewer finds it can be."""
+        rise = self._guessed_rise = (self._guessed_rise + FIELDS) % RISES_END
+        pulses, features = self.observer.recent.pulses, self.observer.features
+        if pulses[rise + WATTS]:
+            age_s = seconds_between(pulses[rise + START], self.memory.head[CLOCK], self.period_s)
+            set_features(features, pulses[rise + WATTS], age_s, 0, 0, 0)
+            pulses[rise + GUESS] = slot_for(self.memory, features, DURATION + 1) + 1

@@ -3,35 +3,40 @@
 import sys
 from collections import namedtuple
 
-from nilmcore.discovery.background import BACKGROUND_FIELDS, BASE, UNREST, pass_hour, pass_minute, track_base
+from nilmcore.discovery.background import (
+    BACKGROUND_FIELDS,
+    BASE,
+    UNREST,
+    pass_hour,
+    pass_minute,
+    stands_clear,
+    track_base,
+)
 from nilmcore.discovery.pulses import (
+    AFTERMATH,
     CLEAN,
     ENERGY,
     FIELDS,
-    GUESS,
+    HEATING,
     LONGEST_S,
     PULSES_END,
-    REST_S,
     START,
     STOP,
     WATTS,
     close_rises,
     drop_old_rises,
-    is_heating,
     next_settled,
     open_rise,
+    rest_after,
     seconds_between,
 )
-from nilmcore.discovery.pulses import UNREST as AFTERMATH
-from nilmcore.discovery.scales import CLOCK_MASK, OCTAVE, TICKS, log2
+from nilmcore.discovery.scales import CLOCK_MASK, TICKS
 from nilmcore.discovery.signatures import (
     BOOKING_REACH,
-    DURATION,
     ENERGY_SHIFT,
     FEATURES,
     SHOWN,
     SLOT,
-    USUAL_UNREST,
     learn,
     likeliest,
     power_feature,
@@ -46,7 +51,7 @@ from nilmcore.discovery.slots import (
     count_an_hour,
     show_if_established,
 )
-from nilmcore.discovery.steps import STEP_BEATS, STEP_FIELDS, STEP_LEVEL, STEP_TIME, find_step
+from nilmcore.discovery.steps import STEP_FIELDS, STEP_LEVEL, STEP_TIME, find_step
 from nilmcore.edges import new_detector, new_median, running_median
 from nilmcore.tables import zeros
 
@@ -56,15 +61,13 @@ if sys.implementation.name != "micropython":
 _MEDIAN_S = const(30)  # outlasts a motor's inrush and a washing machine's tumbling
 _BEAT_S = const(10)
 _SETTLE_S = const(60)
-_CLEAR_OF_NOISE = 3 * OCTAVE
-_SUDDEN_BEATS = const(3)
 _BAND = const(2048)  # of the power feature: about a tenth
 _BANDS = const(128)
 
 # Readings to a median and to a beat, and beats to settle, to a minute and to an hour.
 Pace = namedtuple("Pace", ("period_s", "median", "stride", "settle", "minute", "hour"))
 # What is known of the last hours; it is never saved.
-Recent = namedtuple("Recent", ("median", "detector", "sums", "background", "steps", "pulses", "falls"))
+Recent = namedtuple("Recent", ("median", "detector", "sums", "background", "steps", "pulses", "stops"))
 # `settled` and `features` describe the pulse that was last settled.
 Observer = namedtuple("Observer", ("pace", "memory", "recent", "settled", "features"))
 
@@ -81,7 +84,7 @@ def new_observer(memory: Memory) -> Observer:
     pace = Pace(
         period_s, _MEDIAN_S // period_s | 1, stride, max(2, _SETTLE_S // beat_s), max(1, 60 // beat_s), 3600 // beat_s
     )
-    sizes = (_SUMS, BACKGROUND_FIELDS, STEP_FIELDS, PULSES_END, _BANDS)
+    sizes = (_SUMS, BACKGROUND_FIELDS, STEP_FIELDS, PULSES_END, 2 * _BANDS)
     recent = Recent(new_median(pace.median), new_detector(), *(zeros("I", size) for size in sizes))
     return Observer(pace, memory, recent, zeros("I", FIELDS), zeros("I", FEATURES))
 
@@ -115,12 +118,11 @@ def _beat(observer: Observer, watts: int) -> None:
     now = observer.memory.head[CLOCK]
     began = now - (pace.stride + (pace.median >> 1)) * TICKS  # the median lags
     step_w = find_step(recent.steps, recent.detector, watts, began, pace.stride, pace.settle)
+    time = recent.steps[STEP_TIME]
     if step_w > 0:
-        _rise(observer, step_w)
+        open_rise(recent.pulses, step_w, time, stands_clear(recent.background, step_w))
     elif step_w < 0:
-        time = recent.steps[STEP_TIME]
         close_rises(recent.pulses, -step_w, time, recent.steps[STEP_LEVEL] - recent.background[BASE], pace.period_s)
-        recent.falls[power_feature(-step_w) // _BAND] = time
     beats = now // (pace.stride * TICKS)
     if beats % pace.minute == 0:
         pass_minute(recent.background, watts)
@@ -131,21 +133,15 @@ def _beat(observer: Observer, watts: int) -> None:
 
 
 @micropython.bytecode
-def _rise(observer: Observer, watts: int) -> None:
-    recent = observer.recent
-    period_s = observer.pace.period_s
-    time = recent.steps[STEP_TIME]
+def _rest_before(stops: "ptr32", pulse: "ptr32", period_s: int) -> int:
+    """Seconds since the last like pulse stopped. `stops` has that time for each band of power, heating apart."""
     rest_s = LONGEST_S
-    own_band = power_feature(watts) // _BAND
+    own_band = pulse[HEATING] * _BANDS + power_feature(pulse[WATTS]) // _BAND
     for band in range(own_band - 1, own_band + 2):
-        if recent.falls[band]:
-            rest_s = min(rest_s, seconds_between(recent.falls[band], time, period_s))
-    sudden = recent.steps[STEP_BEATS] <= max(_SUDDEN_BEATS, observer.pace.settle)
-    rise = open_rise(recent.pulses, watts, time, period_s)
-    recent.pulses[rise + REST_S] = rest_s
-    recent.pulses[rise + CLEAN] = int(sudden and log2(watts) >= recent.background[UNREST] + _CLEAR_OF_NOISE)
-    set_features(observer.features, watts, rest_s, 0, 0)
-    recent.pulses[rise + GUESS] = slot_for(observer.memory, observer.features, DURATION) + 1
+        if stops[band]:
+            rest_s = min(rest_s, seconds_between(stops[band], pulse[START], period_s))
+    stops[own_band] = pulse[STOP]
+    return rest_s
 
 
 @micropython.bytecode
@@ -162,21 +158,16 @@ def settle(observer: Observer, minute_of_day: int, hurry: bool) -> bool:
     for field in range(FIELDS):
         pulse[field] = pulses[record + field]
     pulses[record + WATTS] = 0
-    measure(observer.features, pulse, period_s)
+    seconds = seconds_between(pulse[START], pulse[STOP], period_s)
+    rest_s = min(_rest_before(observer.recent.stops, pulse, period_s), rest_after(pulses, pulse, now, period_s))
+    set_features(observer.features, pulse[WATTS], seconds, rest_s, pulse[AFTERMATH], pulse[HEATING])
     if minute_of_day >= 0:
         minute_of_day = (minute_of_day - seconds_between(pulse[START], now, period_s) // 60) % 1440
     energy = pulse[ENERGY] * period_s >> ENERGY_SHIFT
     signature = learn(memory.signatures, observer.features, energy, pulse[CLEAN], minute_of_day)
     if signature >= 0:
-        show_if_established(memory, signature)
+        show_if_established(memory, signature, pulse[HEATING])
     return True
-
-
-@micropython.bytecode
-def measure(features: "ptr32", pulse: "ptr32", period_s: int) -> None:
-    seconds = seconds_between(pulse[START], pulse[STOP], period_s)
-    unrest = pulse[AFTERMATH] if is_heating(pulse[WATTS], seconds) else USUAL_UNREST
-    set_features(features, pulse[WATTS], pulse[REST_S], seconds, unrest)
 
 
 @micropython.bytecode
@@ -194,7 +185,7 @@ def forget_recent(recent: Recent) -> None:
     _wipe(recent.sums)
     _wipe(recent.steps)
     _wipe(recent.pulses)
-    _wipe(recent.falls)
+    _wipe(recent.stops)
 
 
 @micropython.bytecode

@@ -3,6 +3,7 @@
 import sys
 
 from nilmcore.discovery import signatures as s
+from nilmcore.discovery.pulses import is_heating
 from nilmcore.discovery.scales import log2
 from nilmcore.discovery.slots import MAINS_ENERGY, Memory
 
@@ -30,7 +31,8 @@ class Portrait:
         latest = min(own, key=lambda at: (table[at + s.IDLE_HOURS], -table[at + s.LAST_MINUTE]))
         self.watts = max(0, _antilog(table[main + s.POWER] // s.POWER_SCALE) - s.POWER_OFFSET_W)
         self.seconds = _antilog(table[main + s.DURATION] // s.DURATION_SCALE)
-        self.rest_s = _antilog(table[main + s.REST] // s.REST_SCALE)
+        scale = s.HEATING_CROWDING_SCALE if is_heating(self.watts, self.seconds) else s.CROWDING_SCALE
+        self.rest_s = _antilog(log2(s.LONGEST_REST_S) - table[main + s.CROWDING] // scale)
         self.unrest_w = _antilog(table[main + s.AFTERMATH] // s.AFTERMATH_SCALE)
         self.per_week = sum(table[at + s.COUNT] * 168 // max(24, table[at + s.HOURS]) for at in own)
         self.idle_hours = table[latest + s.IDLE_HOURS]

@@ -5,19 +5,19 @@ One table holds both kinds of record: a rise is a pulse that has not stopped yet
 
 import sys
 
-from nilmcore.discovery.scales import OCTAVE, TICKS, log2, since
+from nilmcore.discovery.scales import TICKS, log2, since
 
 if sys.implementation.name != "micropython":
     from nilmcore._host import const, micropython, ptr16, ptr32
 
 WATTS = const(0)  # 0 in a free record
 START = const(1)
-REST_S = const(2)  # to the nearest like pulse, before or after
-CLEAN = const(3)  # 1 if it stood clear of the noise, and its rise and fall agree
-GUESS = const(4)  # a rise's likeliest slot, plus one
-STOP = const(5)
-ENERGY = const(6)  # watt-readings
-UNREST = const(7)  # of the mains, soon after it
+CLEAN = const(2)  # 1 if it stood clear of the noise
+GUESS = const(3)  # a rise's likeliest slot, plus one
+STOP = const(4)
+ENERGY = const(5)  # watt-readings
+AFTERMATH = const(6)  # the unrest of the mains soon after it
+HEATING = const(7)  # 1 if `is_heating`
 FIELDS = const(8)
 
 RISES_END = const(12 * FIELDS)
@@ -28,21 +28,19 @@ LONGEST_S = const(86_400)
 _NONE = const(-1)
 _NO_MATCH = const(1 << 20)
 
-_TOLERANCE_W = const(10)  # a rise and its fall differ by about this much, plus a fourteenth
-_MOST_MISFIT = const(56)  # in sixteenths of that
-_CLEAN_MISFIT = const(32)
-_PAIR_COST = 4 * OCTAVE  # two things seldom stop at once
+_MOST_MISFIT = const(48)  # in sixteenths of the tolerance
+_PAIR_COST = const(1024)  # four octaves: two things seldom stop at once
 
-_HEATING_W = const(1000)
+_HEATING_W = const(600)
 _HEATING_S = const(240)
 _HEATING_WAIT_S = const(3600)  # a dishwasher heats again within the hour, and a washing machine does not
-_WAIT_S = const(300)
+_WAIT_S = const(900)
 _AFTERMATH_S = const(900)
 
 
 @micropython.bytecode
 def is_heating(watts: int, seconds: int) -> bool:
-    """Many appliances share such a stage, so only what follows it can tell them apart."""
+    """Many appliances have such a stage, so only what goes on around it can tell them apart."""
     return watts >= _HEATING_W and seconds >= _HEATING_S
 
 
@@ -52,12 +50,8 @@ def seconds_between(then: int, now: int, period_s: int) -> int:
 
 
 @micropython.bytecode
-def open_rise(pulses: "ptr32", watts: int, time: int, period_s: int) -> int:
-    """Returns its record. With none free, the rise that is smallest for its age makes way."""
-    for pulse in range(RISES_END, PULSES_END, FIELDS):
-        if pulses[pulse + WATTS] and abs(pulses[pulse + WATTS] - watts) <= _TOLERANCE_W + watts // 7:
-            rest_s = seconds_between(pulses[pulse + STOP], time, period_s)
-            pulses[pulse + REST_S] = min(pulses[pulse + REST_S], rest_s)
+def open_rise(pulses: "ptr32", watts: int, time: int, clean: bool) -> None:
+    """With no record free, the rise that is smallest for its age makes way."""
     chosen = 0
     least = _NO_MATCH
     for rise in range(0, RISES_END, FIELDS):
@@ -69,18 +63,20 @@ def open_rise(pulses: "ptr32", watts: int, time: int, period_s: int) -> int:
             least = worth
     pulses[chosen + WATTS] = watts
     pulses[chosen + START] = time
-    return chosen
+    pulses[chosen + CLEAN] = int(clean)
+    pulses[chosen + GUESS] = 0
 
 
 @micropython.bytecode
-def _misfit(rise_w: int, fall_w: int) -> int:
-    return abs(rise_w - fall_w) * 16 // (_TOLERANCE_W + max(rise_w, fall_w) // 14)
+def _tolerance_w(watts: int) -> int:
+    """How much a rise and its fall usually differ: motors and heaters draw less as they warm up."""
+    return 10 + watts // 14
 
 
 @micropython.bytecode
 def _match_cost(rise_w: int, fall_w: int, age_s: int) -> int:
     """Minus the logarithm of the match's likelihood: sizes differ normally, and short pulses are the commonest."""
-    misfit = _misfit(rise_w, fall_w)
+    misfit = abs(rise_w - fall_w) * 16 // _tolerance_w(max(rise_w, fall_w))
     return _NO_MATCH if misfit > _MOST_MISFIT else misfit * misfit * 3 // 4 + log2(age_s + 30)
 
 
@@ -99,18 +95,17 @@ def close_rises(pulses: "ptr32", fall_w: int, time: int, load_w: int, period_s: 
             first, second, least = rise, _NONE, cost
         for later in range(0, RISES_END, FIELDS):
             later_w = pulses[later + WATTS]
-            if min(rise_w, later_w) > _TOLERANCE_W + fall_w // 14 and _began_later(pulses, later, rise, time):
+            if min(rise_w, later_w) > _tolerance_w(fall_w) and _began_later(pulses, later, rise, time):
                 cost = _match_cost(rise_w + later_w, fall_w, age_s) + _PAIR_COST
                 if cost < least:
                     first, second, least = rise, later, cost
     if second != _NONE:
-        _close(pulses, first, pulses[first + WATTS], time, False)
-        _close(pulses, second, pulses[second + WATTS], time, False)
+        _close(pulses, first, pulses[first + WATTS], time, period_s)
+        _close(pulses, second, pulses[second + WATTS], time, period_s)
     elif first != _NONE:
-        rise_w = pulses[first + WATTS]
-        _close(pulses, first, (rise_w + fall_w) >> 1, time, _misfit(rise_w, fall_w) <= _CLEAN_MISFIT)
+        _close(pulses, first, (pulses[first + WATTS] + fall_w) >> 1, time, period_s)
     else:
-        _close_in_part(pulses, fall_w, time, load_w)
+        _close_in_part(pulses, fall_w, time, load_w, period_s)
     for rise in range(0, RISES_END, FIELDS):
         if _cannot_be_on(pulses[rise + WATTS], load_w):
             pulses[rise + WATTS] = 0
@@ -127,7 +122,7 @@ def _cannot_be_on(rise_w: int, load_w: int) -> bool:
 
 
 @micropython.bytecode
-def _close_in_part(pulses: "ptr32", fall_w: int, time: int, load_w: int) -> None:
+def _close_in_part(pulses: "ptr32", fall_w: int, time: int, load_w: int, period_s: int) -> None:
     """A fall that fits no rise still ends as much as it can of the largest rise that no longer fits the load."""
     largest = _NONE
     largest_w = 0
@@ -136,25 +131,25 @@ def _close_in_part(pulses: "ptr32", fall_w: int, time: int, load_w: int) -> None
         if rise_w > largest_w and _cannot_be_on(rise_w, load_w) and 4 * min(rise_w, fall_w) > max(rise_w, fall_w):
             largest, largest_w = rise, rise_w
     if largest != _NONE:
-        _close(pulses, largest, min(largest_w, fall_w), time, False)
+        _close(pulses, largest, min(largest_w, fall_w), time, period_s)
         pulses[largest + WATTS] = max(0, largest_w - fall_w)
-        pulses[largest + CLEAN] = 0
+        pulses[largest + CLEAN] = 0  # what is left was never seen as a step
 
 
 @micropython.bytecode
-def _close(pulses: "ptr32", rise: int, watts: int, time: int, agrees: bool) -> None:
+def _close(pulses: "ptr32", rise: int, watts: int, time: int, period_s: int) -> None:
     pulses[rise + WATTS] = 0
     ticks = since(pulses[rise + START], time)
     for pulse in range(RISES_END, PULSES_END, FIELDS):
         if pulses[pulse + WATTS] == 0:
             pulses[pulse + WATTS] = watts
             pulses[pulse + START] = pulses[rise + START]
-            pulses[pulse + REST_S] = pulses[rise + REST_S]
             # A spike of one reading shows no level, so it could be anything.
-            pulses[pulse + CLEAN] = pulses[rise + CLEAN] if agrees and 2 * ticks > 3 * TICKS else 0
+            pulses[pulse + CLEAN] = pulses[rise + CLEAN] if 2 * ticks > 3 * TICKS else 0
             pulses[pulse + STOP] = time
             pulses[pulse + ENERGY] = ticks // TICKS * watts + ticks % TICKS * watts // TICKS
-            pulses[pulse + UNREST] = 0
+            pulses[pulse + AFTERMATH] = 0
+            pulses[pulse + HEATING] = int(is_heating(watts, ticks * period_s // TICKS))
             return
 
 
@@ -178,13 +173,25 @@ def next_settled(pulses: "ptr32", now: int, unrest: int, period_s: int, hurry: b
             free += 1
             continue
         waited_s = seconds_between(pulses[pulse + STOP], now, period_s)
-        if waited_s <= _AFTERMATH_S or pulses[pulse + UNREST] == 0:
-            pulses[pulse + UNREST] = unrest
-        seconds = seconds_between(pulses[pulse + START], pulses[pulse + STOP], period_s)
-        left_s = (_HEATING_WAIT_S if is_heating(pulses[pulse + WATTS], seconds) else _WAIT_S) - waited_s
+        if waited_s <= _AFTERMATH_S or pulses[pulse + AFTERMATH] == 0:
+            pulses[pulse + AFTERMATH] = unrest
+        left_s = (_HEATING_WAIT_S if pulses[pulse + HEATING] else _WAIT_S) - waited_s
         if left_s < soonest_s:
             chosen, soonest_s = pulse, left_s
     return chosen if hurry or soonest_s <= 0 or free < 4 else _NONE
+
+
+@micropython.bytecode
+def rest_after(pulses: "ptr32", pulse: "ptr32", now: int, period_s: int) -> int:
+    """Seconds from the end of a settled pulse to the start of the next like one, which may still be running."""
+    rest_s = LONGEST_S
+    for other in range(0, PULSES_END, FIELDS):
+        other_w = pulses[other + WATTS]
+        same_kind = other < RISES_END or pulses[other + HEATING] == pulse[HEATING]
+        alike = other_w != 0 and same_kind and abs(other_w - pulse[WATTS]) <= 2 * _tolerance_w(pulse[WATTS])
+        if alike and since(pulses[other + START], now) < since(pulse[STOP], now):
+            rest_s = min(rest_s, seconds_between(pulse[STOP], pulses[other + START], period_s))
+    return rest_s
 
 
 @micropython.viper

@@ -5,25 +5,27 @@ A pulse is four logarithms, each scaled so that one appliance's pulses spread by
 
 import sys
 
-from nilmcore.discovery.scales import OCTAVE, log2
+from nilmcore.discovery.scales import log2
 
 if sys.implementation.name != "micropython":
     from nilmcore._host import const, micropython, ptr32
 
 # In the order in which they become known, so that a pulse that is still running can be compared on the first two.
 POWER = const(0)
-REST = const(1)
-DURATION = const(2)
-AFTERMATH = const(3)
+DURATION = const(1)
+CROWDING = const(2)  # how near the nearest like pulse is; 0 from LONGEST_REST_S on
+AFTERMATH = const(3)  # the unrest of the mains after a heating stage
 FEATURES = const(4)
 
 POWER_SCALE = const(60)
-POWER_OFFSET_W = const(200)  # small loads vary by watts, and large ones by per cent
-REST_SCALE = const(3)
-SHORTEST_REST_S = const(120)
-DURATION_SCALE = const(6)
+POWER_OFFSET_W = const(300)  # small loads vary by watts, and large ones by per cent
+DURATION_SCALE = const(7)
+CROWDING_SCALE = const(3)
+HEATING_CROWDING_SCALE = const(6)  # a programme or a thermostat keeps time, and people do not
+LONGEST_REST_S = const(10800)
+_SHORTEST_REST_S = const(120)
 AFTERMATH_SCALE = const(5)
-USUAL_UNREST = 4 * OCTAVE
+_USUAL_UNREST = const(1024)  # the logarithm of 16 W
 
 # A signature's record starts with the means of the features.
 VARIANCE = const(4)  # one for each feature
@@ -49,7 +51,10 @@ _MEMORY_PULSES = const(64)
 _FARTHEST = const(6000)  # beyond every reach, and its square is still small
 _LEARNING_REACH = const(3)  # standard deviations
 BOOKING_REACH = const(4)
-_ENERGY_IN_EVIDENCE = const(2000 * 3600 >> ENERGY_SHIFT)
+_KIN_POWER = const(1000)
+_KIN_DURATION = const(2500)
+_LARGE_PULSE = const(250 * 3600 >> ENERGY_SHIFT)  # counts as two pulses of evidence
+_HUGE_PULSE = const(5000 * 3600 >> ENERGY_SHIFT)  # as three: one charge of a car is proof enough
 
 
 @micropython.bytecode
@@ -58,11 +63,12 @@ def power_feature(watts: int) -> int:
 
 
 @micropython.bytecode
-def set_features(features: "ptr32", watts: int, rest_s: int, seconds: int, unrest: int) -> None:
+def set_features(features: "ptr32", watts: int, seconds: int, rest_s: int, unrest: int, heating: int) -> None:
     features[POWER] = power_feature(watts)
-    features[REST] = REST_SCALE * log2(max(rest_s, SHORTEST_REST_S))
     features[DURATION] = DURATION_SCALE * log2(seconds)
-    features[AFTERMATH] = AFTERMATH_SCALE * unrest
+    nearness = max(0, log2(LONGEST_REST_S) - log2(max(rest_s, _SHORTEST_REST_S)))
+    features[CROWDING] = (HEATING_CROWDING_SCALE if heating else CROWDING_SCALE) * nearness
+    features[AFTERMATH] = AFTERMATH_SCALE * (unrest if heating else _USUAL_UNREST)
 
 
 @micropython.viper
@@ -77,6 +83,8 @@ def likeliest(signatures: ptr32, features: ptr32, known: int, reach: int, needs:
         distance = 0  # squared, in sixteenths
         for feature in range(known):
             apart = features[feature] - signatures[signature + feature]
+            if apart < 0 and feature == DURATION and known < FEATURES:
+                continue  # it may yet run for as long
             if apart > _FARTHEST or apart + _FARTHEST < 0:
                 distance = limit
                 break
@@ -110,7 +118,7 @@ def learn(signatures: "ptr32", features: "ptr32", energy: int, clean: int, minut
         rarity += log2(variance) >> 1
     signatures[signature + RARITY] = rarity
     signatures[signature + COUNT] = count
-    evidence = signatures[signature + EVIDENCE] + clean * (1 + energy // _ENERGY_IN_EVIDENCE)
+    evidence = signatures[signature + EVIDENCE] + clean * (1 + (energy >= _LARGE_PULSE) + (energy >= _HUGE_PULSE))
     signatures[signature + EVIDENCE] = min(evidence, MOST_TALLY)
     signatures[signature + ENERGY] = min(signatures[signature + ENERGY] + energy, MOST_TALLY)
     signatures[signature + IDLE_HOURS] = 0
@@ -135,6 +143,17 @@ def start_signature(signatures: "ptr32", features: "ptr32") -> int:
             signatures[chosen + feature] = features[feature]
             signatures[chosen + VARIANCE + feature] = FIRST_VARIANCE
     return chosen
+
+
+@micropython.bytecode
+def join_kin(signatures: "ptr32", signature: int) -> None:
+    """Join a find of the same power and a similar duration: one appliance, used in another way."""
+    for kin in range(0, END, FIELDS):
+        same_power = abs(signatures[kin + POWER] - signatures[signature + POWER]) < _KIN_POWER
+        similar = abs(signatures[kin + DURATION] - signatures[signature + DURATION]) < _KIN_DURATION
+        if signatures[kin + SHOWN] and same_power and similar:
+            signatures[signature + SLOT] = signatures[kin + SLOT]
+            return
 
 
 @micropython.bytecode

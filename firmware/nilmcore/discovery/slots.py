@@ -11,6 +11,7 @@ from nilmcore.discovery.signatures import (
     SHOWN,
     SLOT,
     age_an_hour,
+    join_kin,
     pass_on,
     slot_energy,
 )
@@ -37,7 +38,7 @@ MOST_MAINS_ENERGY = const(1 << 29)
 FADE_HOURS = const(24 * 180)
 
 _ENOUGH_EVIDENCE = const(3)
-_LEAST_CLEAN_PART = const(3)  # one pulse in so many
+_LEAST_CLEAN_PART = const(2)  # one pulse in so many
 _LEAST_WH = const(150)
 _LEAST_PART_OF_MAINS = const(400)
 
@@ -54,7 +55,7 @@ def count_an_hour(memory: Memory) -> None:
 
 
 @micropython.bytecode
-def show_if_established(memory: Memory, signature: int) -> None:
+def show_if_established(memory: Memory, signature: int, heating: int) -> None:
     """Noise makes pulses too, but few clean ones; and a find that uses next to nothing is only clutter."""
     signatures = memory.signatures
     evidence = signatures[signature + EVIDENCE]
@@ -64,6 +65,8 @@ def show_if_established(memory: Memory, signature: int) -> None:
         return
     energy = signatures[signature + ENERGY]
     least = max(_LEAST_WH * 3600 >> ENERGY_SHIFT, memory.head[MAINS_ENERGY] // _LEAST_PART_OF_MAINS)
+    if not (heating or signatures[signature + SLOT]):
+        join_kin(signatures, signature)
     if signatures[signature + SLOT] or energy >= least:
         show(memory, signature, energy >> 1)
 

@@ -13,22 +13,21 @@ if sys.implementation.name != "micropython":
 
 _SLOPE_W = const(20)
 _EDGE_W = const(30)
+_LARGE_W = const(500)  # such a step needs no long mean, and so shows sooner
 _SMALLEST_STEP_W = const(20)  # what must be left of an edge once its overshoot has died away
 
 # The step that `find_step` last returned.
 STEP_TIME = const(0)
-STEP_BEATS = const(1)  # how long it took
-STEP_LEVEL = const(2)  # the mains after it
+STEP_LEVEL = const(1)  # the mains after it
 # The edge that waits for the level after it to settle.
-_WAITING = const(3)  # 0, _FALL or _RISE
-_TIME = const(4)
-_BEATS = const(5)
-_BEFORE = const(6)
+_WAITING = const(2)  # 0, _FALL or _RISE
+_TIME = const(3)
+_BEFORE = const(4)
 # The mean since that edge, in sixteenths of a watt; once it has settled, a moving mean.
-_LEVEL = const(7)
-_LEVEL_BEATS = const(8)
-_RAMP = const(9)  # the sum of the beats of the edge that is still growing
-STEP_FIELDS = const(10)
+_LEVEL = const(5)
+_LEVEL_BEATS = const(6)
+_RAMP = const(7)  # the sum of the beats of the edge that is still growing
+STEP_FIELDS = const(8)
 
 _FALL = const(1)
 _RISE = const(2)
@@ -47,7 +46,6 @@ def find_step(steps: "ptr32", detector: "ptr16", watts: int, began: int, stride:
         late = (beats * previous - steps[_RAMP]) * TICKS // edge
         steps[_WAITING] = _RISE if edge > 0 else _FALL
         steps[_TIME] = (began - (beats * TICKS - late) * stride) & CLOCK_MASK
-        steps[_BEATS] = beats
         steps[_BEFORE] = steps[_LEVEL] >> 4
         steps[_LEVEL] = previous << 4
         steps[_LEVEL_BEATS] = 1
@@ -56,7 +54,8 @@ def find_step(steps: "ptr32", detector: "ptr16", watts: int, began: int, stride:
     else:
         steps[_LEVEL_BEATS] = min(steps[_LEVEL_BEATS] + 1, settle_beats)
         steps[_LEVEL] += ((watts << 4) - steps[_LEVEL]) // steps[_LEVEL_BEATS]
-    if step == 0 and steps[_LEVEL_BEATS] == settle_beats:
+    large = abs((steps[_LEVEL] >> 4) - steps[_BEFORE]) >= _LARGE_W
+    if step == 0 and steps[_LEVEL_BEATS] >= (2 if large else settle_beats):
         step = _size_waiting_edge(steps)
     return step
 
@@ -70,6 +69,5 @@ def _size_waiting_edge(steps: "ptr32") -> int:
     if waiting != (_RISE if size > 0 else _FALL) or abs(size) < _SMALLEST_STEP_W:
         return 0
     steps[STEP_TIME] = steps[_TIME]
-    steps[STEP_BEATS] = steps[_BEATS]
     steps[STEP_LEVEL] = level
     return size
