@@ -116,7 +116,7 @@ def _find_for(learner: Learner, pulse: "array[int]") -> int:
     signature = -1
     for needs in (signatures.SHOWN, signatures.EVIDENCE):
         if signature < 0:
-            signature = signatures.likeliest(memory.signatures, features, 1, _LISTENING_REACH, needs)
+            signature = signatures.likeliest(memory.signatures, features, 1, 0, _LISTENING_REACH, needs)
     if signature < 0:
         signature = signatures.learn(memory.signatures, features, 0, 0, -1)
     slot = show(memory, signature, signatures.MOST_TALLY + 1) if signature >= 0 else -1

@@ -3,7 +3,7 @@
 import sys
 
 from nilmcore.discovery.background import BASE
-from nilmcore.discovery.observer import forget_recent, new_observer, observe, settle, slot_for
+from nilmcore.discovery.observer import forget_recent, new_observer, observe, settle
 from nilmcore.discovery.pulses import (
     ENERGY,
     FIELDS,
@@ -17,7 +17,7 @@ from nilmcore.discovery.pulses import (
     share_load,
 )
 from nilmcore.discovery.scales import CLOCK_MASK, TICKS
-from nilmcore.discovery.signatures import DURATION, END, FEATURES, set_features
+from nilmcore.discovery.signatures import END, guess, owner
 from nilmcore.discovery.slots import CLOCK, HEAD_FIELDS, PERIOD_S, QUANTITY, REVISION, VERSION, Memory
 from nilmcore.limits import MOST_APPLIANCES, MOST_NAME_BYTES, QUANTITIES
 from nilmcore.tables import zeros
@@ -104,7 +104,7 @@ class Learner:
 
     def _book(self, settled: bool) -> bool:
         self.booked[self._booked_slot] = 0
-        slot = slot_for(self.memory, self.observer.features, FEATURES) if settled else -1
+        slot = owner(self.memory.signatures, self.observer.features) if settled else -1
         if slot < 0:
             return False
         self.booked[slot] = min(self.observer.settled[ENERGY], self.held)
@@ -118,5 +118,4 @@ class Learner:
         pulses, features = self.observer.recent.pulses, self.observer.features
         if pulses[rise + WATTS]:
             age_s = seconds_between(pulses[rise + START], self.memory.head[CLOCK], self.period_s)
-            set_features(features, pulses[rise + WATTS], age_s, 0, 0, 0)
-            pulses[rise + GUESS] = slot_for(self.memory, features, DURATION + 1) + 1
+            pulses[rise + GUESS] = guess(self.memory.signatures, features, pulses[rise + WATTS], age_s) + 1

@@ -32,13 +32,9 @@ from nilmcore.discovery.pulses import (
 )
 from nilmcore.discovery.scales import CLOCK_MASK, TICKS
 from nilmcore.discovery.signatures import (
-    BOOKING_REACH,
     ENERGY_SHIFT,
     FEATURES,
-    SHOWN,
-    SLOT,
     learn,
-    likeliest,
     power_feature,
     set_features,
 )
@@ -171,21 +167,13 @@ def settle(observer: Observer, minute_of_day: int, hurry: bool) -> bool:
 
 
 @micropython.bytecode
-def slot_for(memory: Memory, features: "ptr32", known: int) -> int:
-    """The slot of the find that a pulse belongs to, judged by its first `known` features, or -1."""
-    signature = likeliest(memory.signatures, features, known, BOOKING_REACH, SHOWN)
-    return -1 if signature < 0 else int(memory.signatures[signature + SLOT]) - 1
-
-
-@micropython.bytecode
 def forget_recent(recent: Recent) -> None:
-    """After a gap. The background stays, since it changes slowly and takes a day to learn."""
+    """After a gap. The background and the times of earlier pulses are still the best that is known."""
     _wipe(recent.median)
     _wipe(recent.detector)
     _wipe(recent.sums)
     _wipe(recent.steps)
     _wipe(recent.pulses)
-    _wipe(recent.stops)
 
 
 @micropython.bytecode

@@ -36,6 +36,8 @@ _HEATING_S = const(240)
 _HEATING_WAIT_S = const(3600)  # a dishwasher heats again within the hour, and a washing machine does not
 _WAIT_S = const(900)
 _AFTERMATH_S = const(900)
+_TAPERING_W = const(2000)  # a run this strong and long may end by fading away, as a car's charge does
+_TAPERING_S = const(5400)
 
 
 @micropython.bytecode
@@ -107,7 +109,10 @@ def close_rises(pulses: "ptr32", fall_w: int, time: int, load_w: int, period_s: 
     else:
         _close_in_part(pulses, fall_w, time, load_w, period_s)
     for rise in range(0, RISES_END, FIELDS):
-        if _cannot_be_on(pulses[rise + WATTS], load_w):
+        rise_w = pulses[rise + WATTS]
+        if _cannot_be_on(rise_w, load_w):
+            if rise_w >= _TAPERING_W and seconds_between(pulses[rise + START], time, period_s) >= _TAPERING_S:
+                _close(pulses, rise, rise_w, time, period_s)
             pulses[rise + WATTS] = 0
 
 

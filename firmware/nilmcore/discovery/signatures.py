@@ -50,9 +50,11 @@ PRIOR_PULSES = const(4)  # a first guess weighs as much as so many pulses
 _MEMORY_PULSES = const(64)
 _FARTHEST = const(6000)  # beyond every reach, and its square is still small
 _LEARNING_REACH = const(3)  # standard deviations
-BOOKING_REACH = const(4)
+_BOOKING_REACH = const(4)
+_SHAPE_REACH = const(2)
 _KIN_POWER = const(1000)
 _KIN_DURATION = const(2500)
+ENOUGH_EVIDENCE = const(3)
 _LARGE_PULSE = const(250 * 3600 >> ENERGY_SHIFT)  # counts as two pulses of evidence
 _HUGE_PULSE = const(5000 * 3600 >> ENERGY_SHIFT)  # as three: one charge of a car is proof enough
 
@@ -72,8 +74,11 @@ def set_features(features: "ptr32", watts: int, seconds: int, rest_s: int, unres
 
 
 @micropython.viper
-def likeliest(signatures: ptr32, features: ptr32, known: int, reach: int, needs: int) -> int:
-    """The likeliest signature within `reach` of the first `known` features whose field `needs` is set, or -1."""
+def likeliest(signatures: ptr32, features: ptr32, known: int, running: int, reach: int, needs: int) -> int:
+    """The likeliest signature within `reach` of the first `known` features whose field `needs` is set, or -1.
+
+    `reach` is in standard deviations. A pulse that is `running` fits any duration that it has not yet passed.
+    """
     chosen = -1
     least = 0
     limit = 16 * reach * reach
@@ -83,8 +88,8 @@ def likeliest(signatures: ptr32, features: ptr32, known: int, reach: int, needs:
         distance = 0  # squared, in sixteenths
         for feature in range(known):
             apart = features[feature] - signatures[signature + feature]
-            if apart < 0 and feature == DURATION and known < FEATURES:
-                continue  # it may yet run for as long
+            if apart < 0 and feature == DURATION and running != 0:
+                continue
             if apart > _FARTHEST or apart + _FARTHEST < 0:
                 distance = limit
                 break
@@ -97,9 +102,26 @@ def likeliest(signatures: ptr32, features: ptr32, known: int, reach: int, needs:
 
 
 @micropython.bytecode
+def owner(signatures: "ptr32", features: "ptr32") -> int:
+    """The slot of the find that a settled pulse belongs to, or -1."""
+    signature = likeliest(signatures, features, FEATURES, 0, _BOOKING_REACH, SHOWN)
+    if signature < 0:  # a familiar pulse in unfamiliar company
+        signature = likeliest(signatures, features, DURATION + 1, 0, _SHAPE_REACH, SHOWN)
+    return -1 if signature < 0 else signatures[signature + SLOT] - 1
+
+
+@micropython.bytecode
+def guess(signatures: "ptr32", features: "ptr32", watts: int, age_s: int) -> int:
+    """The slot of the find that a running pulse is likeliest to belong to, or -1. `features` is scratch."""
+    set_features(features, watts, age_s, 0, 0, 0)
+    signature = likeliest(signatures, features, DURATION + 1, 1, _LEARNING_REACH, SHOWN)
+    return -1 if signature < 0 else signatures[signature + SLOT] - 1
+
+
+@micropython.bytecode
 def learn(signatures: "ptr32", features: "ptr32", energy: int, clean: int, minute_of_day: int) -> int:
     """Add a pulse to the signature that it fits, or to a new one. Returns that, or -1 if there is no room."""
-    signature = likeliest(signatures, features, FEATURES, _LEARNING_REACH, COUNT)
+    signature = likeliest(signatures, features, FEATURES, 0, _LEARNING_REACH, COUNT)
     if signature < 0:
         signature = start_signature(signatures, features)
     if signature < 0:
@@ -118,7 +140,7 @@ def learn(signatures: "ptr32", features: "ptr32", energy: int, clean: int, minut
         rarity += log2(variance) >> 1
     signatures[signature + RARITY] = rarity
     signatures[signature + COUNT] = count
-    evidence = signatures[signature + EVIDENCE] + clean * (1 + (energy >= _LARGE_PULSE) + (energy >= _HUGE_PULSE))
+    evidence = signatures[signature + EVIDENCE] + clean * (1 + int(energy >= _LARGE_PULSE) + int(energy >= _HUGE_PULSE))
     signatures[signature + EVIDENCE] = min(evidence, MOST_TALLY)
     signatures[signature + ENERGY] = min(signatures[signature + ENERGY] + energy, MOST_TALLY)
     signatures[signature + IDLE_HOURS] = 0
@@ -146,13 +168,16 @@ def start_signature(signatures: "ptr32", features: "ptr32") -> int:
 
 
 @micropython.bytecode
-def join_kin(signatures: "ptr32", signature: int) -> None:
+def join_kin(signatures: "ptr32", signature: int, heating: int) -> None:
     """Join a find of the same power and a similar duration: one appliance, used in another way."""
     for kin in range(0, END, FIELDS):
-        same_power = abs(signatures[kin + POWER] - signatures[signature + POWER]) < _KIN_POWER
-        similar = abs(signatures[kin + DURATION] - signatures[signature + DURATION]) < _KIN_DURATION
-        if signatures[kin + SHOWN] and same_power and similar:
+        if signatures[kin + SHOWN] == 0 or abs(signatures[kin + POWER] - signatures[signature + POWER]) >= _KIN_POWER:
+            continue
+        similar = heating == 0 and abs(signatures[kin + DURATION] - signatures[signature + DURATION]) < _KIN_DURATION
+        # A find that lacks evidence was named in a trial run, which says nothing of how long it usually runs.
+        if similar or signatures[kin + EVIDENCE] < ENOUGH_EVIDENCE:
             signatures[signature + SLOT] = signatures[kin + SLOT]
+            signatures[kin + EVIDENCE] = max(signatures[kin + EVIDENCE], ENOUGH_EVIDENCE)
             return
 
 
@@ -171,7 +196,8 @@ def age_an_hour(signatures: "ptr32", fade: bool) -> None:
                 signatures[field] = min(signatures[field] + 1, MOST_TALLY)
             if fade:
                 for field in range(signature + COUNT, signature + HOURS + 1):
-                    signatures[field] = (signatures[field] + 1) >> 1
+                    if field != signature + EVIDENCE or signatures[signature + SHOWN] == 0:
+                        signatures[field] = (signatures[field] + 1) >> 1
 
 
 @micropython.viper

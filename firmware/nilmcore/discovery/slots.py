@@ -7,6 +7,7 @@ from nilmcore.discovery.signatures import (
     COUNT,
     ENERGY,
     ENERGY_SHIFT,
+    ENOUGH_EVIDENCE,
     EVIDENCE,
     SHOWN,
     SLOT,
@@ -37,7 +38,6 @@ MOST_IDENTITY = const(999_999_999)
 MOST_MAINS_ENERGY = const(1 << 29)
 FADE_HOURS = const(24 * 180)
 
-_ENOUGH_EVIDENCE = const(3)
 _LEAST_CLEAN_PART = const(2)  # one pulse in so many
 _LEAST_WH = const(150)
 _LEAST_PART_OF_MAINS = const(400)
@@ -58,15 +58,13 @@ def count_an_hour(memory: Memory) -> None:
 def show_if_established(memory: Memory, signature: int, heating: int) -> None:
     """Noise makes pulses too, but few clean ones; and a find that uses next to nothing is only clutter."""
     signatures = memory.signatures
-    evidence = signatures[signature + EVIDENCE]
-    if signatures[signature + SHOWN] or evidence < max(
-        _ENOUGH_EVIDENCE, signatures[signature + COUNT] // _LEAST_CLEAN_PART
-    ):
+    needed = max(ENOUGH_EVIDENCE, signatures[signature + COUNT] // _LEAST_CLEAN_PART)
+    if signatures[signature + SHOWN] or signatures[signature + EVIDENCE] < needed:
         return
     energy = signatures[signature + ENERGY]
     least = max(_LEAST_WH * 3600 >> ENERGY_SHIFT, memory.head[MAINS_ENERGY] // _LEAST_PART_OF_MAINS)
-    if not (heating or signatures[signature + SLOT]):
-        join_kin(signatures, signature)
+    if signatures[signature + SLOT] == 0:
+        join_kin(signatures, signature, heating)
     if signatures[signature + SLOT] or energy >= least:
         show(memory, signature, energy >> 1)
 

@@ -8,6 +8,7 @@ import typer
 
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag
 from micronilm.cli.tables import print_table
+from micronilm.discovery import DiscoveryMethod
 from micronilm.discovery.homefile import write_home
 from micronilm.errors import MicronilmError
 from micronilm.files import refuse_to_overwrite
@@ -18,6 +19,7 @@ from nilmcore.discovery import finds
 
 _log = logging.getLogger(__name__)
 
+MethodFlag = Annotated[DiscoveryMethod, typer.Option(help="`paper` is UNILM, as published.")]
 OnlineFlag = Annotated[bool, typer.Option("--online", help="No hindsight: just what the board would have booked.")]
 SaveFlag = Annotated[Path | None, typer.Option(metavar="HOME.nilm", help="Keep the finds, for `name` and `deploy`.")]
 RegionFlag = Annotated[
@@ -30,6 +32,7 @@ ZoneFlag = Annotated[str | None, typer.Option(help="For the times in description
 def discover(
     table: TableArgument,
     output: OutputFlag,
+    method: MethodFlag = DiscoveryMethod.PULSES,
     online: OnlineFlag = False,
     save: SaveFlag = None,
     region: RegionFlag = None,
@@ -42,6 +45,8 @@ def discover(
     refuse_to_overwrite(output, table)
     if save:
         refuse_to_overwrite(save, table)
+        if method == DiscoveryMethod.PAPER:
+            raise MicronilmError("the paper's method cannot run on a board; leave out --save or --method paper")
         if save.resolve() == output.resolve():
             raise MicronilmError("--save and --output name the same file; give each its own")
 
@@ -50,10 +55,11 @@ def discover(
 
     pieces = stream_table(table, TableOptions(unit=unit, volts=volts, quantity=quantity))
     with writing_table(output) as append, progress("Discovering", None):
-        learner = discover_in_pieces(pieces, append, online=online, region=region, timezone=timezone)
-        if save:
+        learner = discover_in_pieces(pieces, append, method, online, region, timezone)
+        if save and learner:
             write_home(save, learner)
-    print_finds(finds.listed(learner))
+    if learner:
+        print_finds(finds.listed(learner))
     _log.info("Wrote %s.", f"{output} and {save}" if save else output)
 
 

@@ -8,6 +8,7 @@ from os import PathLike
 
 import pandas as pd
 
+from micronilm.discovery import DiscoveryMethod
 from micronilm.discovery.history import History
 from micronilm.discovery.homefile import write_home
 from micronilm.discovery.spool import spooling
@@ -26,20 +27,27 @@ _SHARP_PERIOD_S = 90
 @dataclass(frozen=True)
 class Discovery:
     table: pd.DataFrame  # time, mains, a column for each find, always_on and other
-    learner: Learner
+    learner: Learner | None  # the paper's method has none
 
     @property
     def finds(self) -> list[finds.Find]:
         """Each has an identity, a suggestion with its confidence, a description, and its column's label."""
-        return finds.listed(self.learner)
+        return finds.listed(self.learner) if self.learner else []
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the file that `name`, `forget` and `deploy` take."""
+        if self.learner is None:
+            raise MicronilmError("the paper's method cannot run on a board, so it has nothing to save")
         write_home(path, self.learner)
 
 
 def discover(
-    table: pd.DataFrame, *, online: bool = False, region: str | PathLike[str] | None = None, timezone: str | None = None
+    table: pd.DataFrame,
+    *,
+    method: DiscoveryMethod | str = DiscoveryMethod.PULSES,
+    online: bool = False,
+    region: str | PathLike[str] | None = None,
+    timezone: str | None = None,
 ) -> Discovery:
     """Find the appliances in a table's mains.
 
@@ -47,31 +55,44 @@ def discover(
     is otherwise told from the finds. `timezone`, by default this computer's, is for the times in descriptions.
     """
     results: list[pd.DataFrame] = []
-    learner = discover_in_pieces([checked(table)], results.append, online=online, region=region, timezone=timezone)
+    learner = discover_in_pieces([checked(table)], results.append, method, online, region, timezone)
     return Discovery(pd.concat(results, ignore_index=True), learner)
 
 
 def discover_in_pieces(
     pieces: Iterable[pd.DataFrame],
     append: Callable[[pd.DataFrame], None],
-    *,
+    method: DiscoveryMethod | str,
     online: bool,
     region: str | PathLike[str] | None,
     timezone: str | None,
-) -> Learner:
+) -> Learner | None:
     """As `discover`, for a table of any length: `append` is given the result piece by piece."""
+    if method not in tuple(DiscoveryMethod):
+        raise MicronilmError(f"there is no method `{method}`; choose {' or '.join(DiscoveryMethod)}")
+    if online and method == DiscoveryMethod.PAPER:
+        raise MicronilmError("the paper's method cannot run on a board; leave out --online or --method paper")
     maps = {str(name): load_map(name) for name in ([region] if region else REGIONS)}
     zone = zone_called(timezone) if timezone else None
     filled = (piece for piece in pieces if len(piece))
     if (first := next(filled, None)) is None:
         raise MicronilmError("the table has no readings")
-    history = History(_checked_period(first), quantity_of(first), zone)
+    period_s = _checked_period(first)
     with spooling() as spool:
-        for piece in chain([first], filled):
-            spool.append(history.learn(piece))
-        for rows in history.results(spool, maps, online=online):
+        if method == DiscoveryMethod.PAPER:
+            from micronilm.unilm.method import disaggregate  # loads scipy
+
+            for piece in chain([first], filled):
+                spool.append(piece[["time", "mains"]])
+            learner, results = None, disaggregate(spool, period_s, *maps.values())
+        else:
+            history = History(period_s, quantity_of(first), zone)
+            for piece in chain([first], filled):
+                spool.append(history.learn(piece))
+            learner, results = history.learner, history.results(spool, maps, online=online)
+        for rows in results:
             append(rows)
-    return history.learner
+    return learner
 
 
 def _checked_period(piece: pd.DataFrame) -> int:

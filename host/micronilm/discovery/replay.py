@@ -9,9 +9,9 @@ from micronilm.jit import compiled, widened
 from nilmcore.discovery import pulses
 from nilmcore.discovery.background import BASE
 from nilmcore.discovery.learner import Learner
-from nilmcore.discovery.observer import Observer, forget_recent, observe, settle, slot_for
+from nilmcore.discovery.observer import Observer, forget_recent, observe, settle
 from nilmcore.discovery.scales import TICKS, since
-from nilmcore.discovery.signatures import FEATURES
+from nilmcore.discovery.signatures import FEATURES, owner
 from nilmcore.discovery.slots import CLOCK, Memory
 
 # A noted pulse. Its times are in ticks from the first reading, and its owner is a find's identity or 0.
@@ -48,7 +48,7 @@ def _replay(
             break
         if settled:
             now = (first_row + row) * TICKS
-            slot = slot_for(memory, observer.features, FEATURES)
+            slot = owner(memory.signatures, observer.features)
             noted[count, START] = now - since(observer.settled[pulses.START], memory.head[CLOCK])
             noted[count, STOP] = now - since(observer.settled[pulses.STOP], memory.head[CLOCK])
             noted[count, WATTS] = observer.settled[pulses.WATTS]
@@ -62,7 +62,7 @@ def _replay(
 @compiled
 def _relabel(memory: Memory, features: NDArray[np.int64], owners: NDArray[np.int64]) -> None:
     for pulse in range(len(owners)):
-        slot = slot_for(memory, features[pulse], FEATURES)
+        slot = owner(memory.signatures, features[pulse])
         owners[pulse] = memory.identities[slot] if slot >= 0 else 0
 
 
