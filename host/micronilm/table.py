@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from micronilm.errors import MicronilmError
 from micronilm.files import replacing
 from micronilm.recordings.names import as_cell, from_cell
+from micronilm.recordings.numbers import in_batches
 from micronilm.recordings.options import LATEST_S, MOST_COLUMNS, ConvertOptions, NeedsFlag, check_size
 from micronilm.recordings.plausible import too_small_for_watts
 from micronilm.units import ENERGY, Quantity, TableOptions, Unit, scale_of
@@ -29,7 +30,6 @@ _log = logging.getLogger(__name__)
 _HEADER_BYTES = 64 << 10
 _BLOCK_BYTES = 4 << 20
 _PIECES_HELD = 4
-_ROWS_IN_A_PIECE = 1 << 18
 _PERIODS_IN_A_GAP = 3  # loggers jitter and drop single readings; a longer silence is a gap
 _DEFAULTS = TableOptions()
 
@@ -149,7 +149,7 @@ def _pieces(path: Path, options: TableOptions, most_held: int | None) -> Iterato
 
 
 def _in_pieces(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    return (table[first : first + _ROWS_IN_A_PIECE] for first in range(0, len(table), _ROWS_IN_A_PIECE))
+    return (table[rows] for rows in in_batches(len(table)))
 
 
 class _NotClean(Exception):
@@ -195,7 +195,7 @@ def _converted(path: Path, options: TableOptions) -> pd.DataFrame:
         table = convert(path, ConvertOptions(**vars(options)))
     except NeedsFlag as error:
         command = f"micronilm convert {shlex.quote(str(path))} -o table.csv"
-        raise NeedsFlag(f"{error}. Give that to `{command}`, then use table.csv") from error
+        raise NeedsFlag(f"{error}. These are flags of `{command}`; run that first") from error
     table.attrs = {**table.attrs, **_read_as(options)}
     return table
 

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
@@ -55,8 +56,10 @@ def read_cells(
             column.add(encoded[number], decimal)
     if not row_count:
         raise MicronilmError(f"{where} has no readings")
-    timeless.report(outline, row_count, "correct them, or name the column of times with --time", notes)
+    timeless.report(outline, row_count, "write times as 2024-01-31 23:59, or name their column with --time", notes)
     times = [stamp.times() for stamp in stamps]
+    if (unlike := np.count_nonzero(np.isnan(times[0].seconds)) - timeless.with_blanks) > 0:
+        notes.add(f"{outline.path.name}: dropped {counted(unlike, 'row')} with a time unlike the others.")
     if isinstance(stamps[0], TextStamps) and stamps[0].order:
         notes.add(f"{outline.path.name}: dates are {stamps[0].order}.")
     return times, list(columns.values())
@@ -66,6 +69,7 @@ def read_cells(
 class _Dropped:
     reason: str
     count: int = 0
+    with_blanks: int = 0
     example: str = ""
 
     def add(self, line: str, count: int = 1) -> None:
@@ -73,6 +77,7 @@ class _Dropped:
         self.example = self.example or line[:80]
 
     def add_rows(self, rows: pa.Table, separator: str) -> None:
+        self.with_blanks += rows.num_rows
         lines = pc.binary_join_element_wise(*rows.columns, separator).to_pandas()
         filled = lines[lines.str.strip(separator + _BLANK) != ""]
         if len(filled):
@@ -97,6 +102,8 @@ def _blocks(outline: Outline, encoding: str, notes: Notes) -> Iterator[pa.Table]
             # A lone short row was cut off. Without a header, nothing says how wide a row should be.
             if len(odd_lines) > 1 and (outline.header_line or outline.separator == " "):
                 rows, odd_lines = _split(_evened(block, outline), outline)
+            if '"' in block:
+                _refuse_swallowed_rows(rows, outline)
             for line in odd_lines:
                 if line.strip(outline.separator + _BLANK) and not line.startswith(("#", "```")):
                     misshapen.add(line, line.count("\n") + 1)
@@ -105,6 +112,16 @@ def _blocks(outline: Outline, encoding: str, notes: Notes) -> Iterator[pa.Table]
                 yield rows
     advice = "look for a stray quote, or for numbers with a comma in them that need quotes or another separator"
     misshapen.report(outline, row_count + misshapen.count or 1, advice, notes)
+
+
+def _refuse_swallowed_rows(rows: pa.Table, outline: Outline) -> None:
+    """A quote that is not closed makes one cell of all the rows after it."""
+    whole_row = rf"\n(?:[^\n]*[{outline.separator}]){{{len(outline.names) - 1}}}"
+    for cells in rows.columns:
+        spanning = cells.filter(pc.match_substring(cells, "\n"))
+        if len(swallowing := spanning.filter(pc.match_substring_regex(spanning, whole_row))):
+            cell = swallowing[0].as_py()[:60]
+            raise MicronilmError(f"{outline.path} has a quote that is not closed, before {cell!r}; remove it")
 
 
 def _split(block: str, outline: Outline) -> tuple[pa.Table, list[str]]:

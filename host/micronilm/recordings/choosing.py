@@ -49,7 +49,7 @@ def choose(channels: list[Channel], options: ConvertOptions, notes: Notes) -> Ch
         raise MicronilmError(f"an appliance cannot be called {reserved[0]!r}; give --appliance another name")
     taken = flat([*generation, *chain(*appliances.values())])
     free = [channel for channel in channels if channel not in taken]
-    mains = select(channels, options.mains, "--mains", Role.MAINS) or _terms(_likely_mains(free))
+    mains = select(channels, options.mains, "--mains", Role.MAINS) or _terms(_likely_mains(free, notes))
     export = select(channels, options.export, "--export", Role.EXPORT) or _terms(_export_beside(flat(mains), channels))
     taken += flat(mains + export)
     if not appliances:
@@ -130,7 +130,7 @@ def _legs_in(channel: Channel) -> tuple[str, ...]:
     return tuple(re.findall(_LEG_OR_TARIFF, without_unit(channel.label)))
 
 
-def _likely_mains(channels: list[Channel]) -> list[Channel]:
+def _likely_mains(channels: list[Channel], notes: Notes) -> list[Channel]:
     """One whole, or else its legs and tariffs; or the only series there is."""
     named = _finest([channel for channel in channels if channel.rule.role == Role.MAINS])
     if tables := [channel for channel in named if channel.layout.is_table]:
@@ -142,6 +142,7 @@ def _likely_mains(channels: list[Channel]) -> list[Channel]:
     if not likely or all(channel.layout.is_table for channel in likely):
         raise NeedsFlag("no series of numbers is left for the mains; check that column, or name another with --mains")
     if len(_terms(likely)) == 1:
+        notes.add(f"{likely[0].name!r} is the only series of its kind, so it is taken as the mains.")
         return likely
     raise NeedsFlag(f"which series is the whole house? Give --mains one of {_offered(likely)}, or several to add up")
 

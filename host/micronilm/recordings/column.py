@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from micronilm.recordings.numbers import Floats, Kind, parse_numbers
+from micronilm.recordings.numbers import Floats, Kind, in_batches, parse_numbers
 from micronilm.recordings.options import MOST_COLUMNS, DecimalMark
 
-Rows = NDArray[np.intp] | slice  # the slice is always all of them
+Rows = NDArray[np.int32] | slice  # the slice is always all of them
 _Item = TypeVar("_Item", bound=np.generic)
 
 _MOST_LABELS = 4 * MOST_COLUMNS
@@ -38,7 +38,7 @@ class Column:
         values, kinds = parse_numbers(distinct, decimal)
         if self.first_text is None and (kinds == Kind.TEXT).any():
             self.first_text = distinct[kinds == Kind.TEXT].iloc[0][:60]
-        labels = distinct.str.strip(' "').str.normalize("NFC").tolist() if len(distinct) <= _MOST_LABELS else None
+        labels = distinct.str.normalize("NFKC").str.strip(' "').tolist() if len(distinct) <= _MOST_LABELS else None
         self._places += cells.indices.to_numpy().astype(np.min_scalar_type(len(values))).tobytes()
         self._blocks.append(_Block(len(cells), values, kinds, labels))
 
@@ -54,11 +54,16 @@ class Column:
     def labels(self, rows: Rows) -> tuple[NDArray[np.int32], list[str]] | None:
         """Each row's place in a list of the column's labels, or None if there are too many."""
         places: dict[str, int] = {}
+        spellings: dict[str, str] = {}
+
+        def place_of(label: str) -> int:
+            return places.setdefault(spellings.setdefault(label.casefold().rstrip("."), label), len(places))
+
         by_block = []
         for block in self._blocks:
             if block.labels is None or len(places) > _MOST_LABELS:
                 return None
-            by_block.append(np.array([places.setdefault(label, len(places)) for label in block.labels], np.int32))
+            by_block.append(np.array([*map(place_of, block.labels)], np.int32))
         return self._unpacked(by_block, rows), list(places)
 
     def _places_by_block(self) -> Iterator[NDArray[np.unsignedinteger]]:
@@ -71,14 +76,15 @@ class Column:
     def _unpacked(self, distinct: list[NDArray[_Item]], rows: Rows) -> NDArray[_Item]:
         """Takes time in proportion to the rows that are asked for, which in a long file are few of all."""
         firsts = np.cumsum([0, *(block.row_count for block in self._blocks)])
-        blocks = zip(firsts, self._places_by_block(), distinct, strict=False)
+        blocks = list(zip(firsts, self._places_by_block(), distinct, strict=False))
         unpacked = np.empty(firsts[-1] if isinstance(rows, slice) else len(rows), distinct[0].dtype)
         if isinstance(rows, slice):
             for first, places, items in blocks:
                 unpacked[first : first + len(places)] = items[places]
             return unpacked
-        order = np.argsort(rows, kind="stable")
-        by_block = np.split(order, np.searchsorted(rows, firsts[1:-1], sorter=order))
-        for (first, places, items), wanted in zip(blocks, by_block, strict=True):
-            unpacked[wanted] = items[places[rows[wanted] - first]]
+        for some in in_batches(len(rows)):
+            order = np.argsort(rows[some], kind="stable")
+            by_block = np.split(order, np.searchsorted(rows[some], firsts[1:-1], sorter=order))
+            for (first, places, items), wanted in zip(blocks, by_block, strict=True):
+                unpacked[some][wanted] = items[places[rows[some][wanted] - first]]
         return unpacked

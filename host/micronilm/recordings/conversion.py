@@ -1,6 +1,5 @@
 """`convert`: recordings in, the table out."""
 
-import codecs
 import logging
 from collections.abc import Sequence
 from datetime import datetime
@@ -57,7 +56,7 @@ def _joined(paths: list[Path], options: ConvertOptions, notes: Notes) -> tuple[p
     kept = np.isfinite(mains_w)
     if not kept.any():
         names = listed(channel.name for channel in flat(choice.mains))
-        raise MicronilmError(f"there is no time at which all of {names} have a reading; check the files' dates")
+        raise MicronilmError(f"the mains ({names}) is not known at any time; check its values, and its files' dates")
 
     reader = ApplianceReader(grid, mains_w, meter, notes)
     _align_clocks(reader, choice, options)
@@ -82,7 +81,7 @@ def _check(options: ConvertOptions) -> None:
         zone_called(options.timezone)
     _span_s(options)
     try:
-        codecs.lookup(options.encoding)
+        "".encode(options.encoding)
     except LookupError as error:
         raise NeedsFlag(f"{options.encoding!r} is not an encoding; try --encoding cp1252 or utf-16") from error
 

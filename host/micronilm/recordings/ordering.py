@@ -48,7 +48,7 @@ class FileClock:
             return rows, times_s
         if steps_back := np.count_nonzero(times_s[1:] < times_s[:-1]):
             self.notes.add(f"{self.path.name}: time steps back in {counted(steps_back, 'place')}; rows were sorted.")
-        order = np.argsort(times_s, kind="stable")[: np.isfinite(times_s).sum()]
+        order = np.argsort(times_s, kind="stable")[: np.isfinite(times_s).sum()].astype(np.int32)
         times_s, rows = times_s[order], order if isinstance(rows, slice) else rows[order]
         repeats = np.flatnonzero(times_s[1:] == times_s[:-1])
         if not len(repeats):
@@ -70,7 +70,7 @@ class FileClock:
         self.notes.add(f"{self.path.name}: dropped {counted(count, 'row')} with a repeated time{clash}.")
 
 
-def _differ(columns: list[Column], rows: NDArray[np.intp], other_rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+def _differ(columns: list[Column], rows: NDArray[np.int32], other_rows: NDArray[np.int32]) -> NDArray[np.bool_]:
     differ = np.zeros(len(rows), bool)
     for column in columns:
         differ |= ~np.isclose(column.values(rows), column.values(other_rows), rtol=0, equal_nan=True)

@@ -84,7 +84,7 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
 def outline_of(path: Path, encoding: str) -> Outline:
     with open_text(path, encoding) as text:
         head = text.read(_HEAD_CHARACTERS)
-    lines = head.split("\n")[: -1 if len(head) == _HEAD_CHARACTERS else None][:_HEAD_LINES]
+    lines = _unwrapped(head.split("\n")[: -1 if len(head) == _HEAD_CHARACTERS else None][:_HEAD_LINES])
     if not head.strip():
         raise MicronilmError(f"{path} is empty")
     separator = next((each for each in _SEPARATORS if _splits_rows(lines, each)), None)
@@ -106,6 +106,14 @@ def outline_of(path: Path, encoding: str) -> Outline:
         raise MicronilmError(f"{path} has {len(names):,} columns and the limit is {MOST_COLUMNS}; remove some")
     sample = [(rows[number] + [""] * len(names))[: len(names)] for number in data if number >= first]
     return Outline(path, separator, "" if header is None else lines[header], names, first, sample)
+
+
+def _unwrapped(lines: list[str]) -> list[str]:
+    """Joins lines that break inside a quoted cell. Empty lines take their places, so that the count holds."""
+    for number in range(len(lines) - 1):
+        if lines[number].count('"') % 2 and '"' in lines[number + 1]:
+            lines[number : number + 2] = "", f"{lines[number]} {lines[number + 1]}"
+    return lines
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -92,7 +92,7 @@ class Wattmeter:
         timeline, layout = readings.timeline, channel.layout
         step_s = layout.period_s or timeline.step_s
         if is_energy and len(watts) < 2:
-            raise MicronilmError(f"{channel.path} has one row of energy, which does not show its interval; export more")
+            raise MicronilmError(f"{channel.path}: {channel.name!r} has one row, which shows no interval; export more")
         if is_energy or not layout.on_change:
             hold_s = 0 if is_energy else self._options.hold_s or layout.hold_s
             return Spans(timeline.times_s, timeline.ends_s(hold_s), watts, step_s, timeline.is_regular)

@@ -24,6 +24,7 @@ from micronilm.recordings.zones import zone_called, zone_in_header
 from micronilm.units import Quantity, Unit
 
 _NAMES_SERIES = r"entity( id)?|sensor|series|metric|register|channel|device|circuit|appliance|name|field"
+_NAMES_VALUE = r"value|state|volume|reading"
 _NAMES_APPARENT = r".*\b(apparent|k?va)\b.*"
 _NAMES_NOTHING = r"(power|energy|value|state|column \d+)?"
 _UNITS_IN_CELLS = {Kind.WATTS: Unit.W, Kind.WATT_HOURS: Unit.WH}
@@ -41,7 +42,7 @@ def channels_in(path: Path, options: ConvertOptions, notes: Notes) -> list[Chann
     if layout.is_table:
         outline, layout = _with_table_names(outline, layout)
     sheet = _Sheet(outline, layout, options, notes)
-    channels = list(sheet.on_periods() if layout.end else sheet.series())
+    channels = list(sheet.on_periods()) if layout.end else sheet.series()
     if not channels:
         raise MicronilmError(f"{path} has no column of numbers beside its times; it has {listed(outline.names)}")
     if len(channels) > MOST_COLUMNS:
@@ -51,6 +52,8 @@ def channels_in(path: Path, options: ConvertOptions, notes: Notes) -> list[Chann
 
 def _with_table_names(outline: Outline, layout: Layout) -> tuple[Outline, Layout]:
     named = table_names(outline.names)
+    if sum(words(name) == "mains" for name, _ in named) > 1:
+        raise MicronilmError(f"{outline.path} has two columns called mains; rename one")
     stated = [replace(layout.rule_for(name), match=words(name), unit=unit) for name, unit in named if unit]
     return replace(outline, names=[name for name, _ in named]), replace(layout, columns=stated + layout.columns)
 
@@ -66,17 +69,25 @@ class _Sheet:
         self._clock = FileClock(self._path, self._zone(outline.names[stamps[0][0]], options), notes)
         self._key = self._find_key()
 
-    def series(self) -> Iterator[Channel]:
+    def series(self) -> list[Channel]:
         columns = self._value_columns()
         groups = [(label, *self._clock.in_order(self._times[0], rows, columns)) for label, rows in self._groups()]
         groups = [group for group in groups if len(group[2])]
+        live: list[Channel] = []
+        blank: list[Channel] = []
         for label, rows, times_s in groups:
             timeline = Timeline(times_s, file_ends_s=max(group[2][-1] for group in groups))
             for column in columns:
-                if not label or np.isfinite(column.values(rows)).any():
-                    name = f"{label} {column.name}" if label and len(columns) > 1 else label or column.name
-                    read = partial(_readings, timeline, column, rows, f"{self._path.name}: {name!r}", self._notes)
-                    yield self._channel(name, column, rows, len(columns), read)
+                name = f"{label} {column.name}" if label and len(columns) > 1 else label or column.name
+                read = partial(_readings, timeline, column, rows, f"{self._path.name}: {name!r}", self._notes)
+                has_numbers = np.isfinite(column.values(rows)).any() if label else column.has_numbers()
+                channel = self._channel(name, column, rows, len(columns), read)
+                (live if has_numbers or self._layout.is_table else blank).append(channel)
+        if not any(channel.rule.role == Role.MAINS for channel in live):  # so that no plug takes its place
+            live += [channel for channel in blank if channel.rule.role == Role.MAINS]
+        if left_out := [channel.name for channel in blank if channel not in live]:
+            self._notes.add(f"{self._path.name}: no numbers in {listed(left_out)}.")
+        return live
 
     def on_periods(self) -> Iterator[Channel]:
         for label, rows in self._groups():
@@ -101,10 +112,12 @@ class _Sheet:
         layout = self._layout
         others = [each for each in self._columns if each is not self._key and words(each.name) != "quantity"]
         others = [column for column in others if fits(layout.value, column.name)]
-        wanted = [each for each in others if each.has_numbers() or layout.is_table and each.first_text is None]
-        if len(wanted) < len(others) and self._key is None:
-            self._notes.add(f"{self._path.name}: no numbers in {listed(c.name for c in others if c not in wanted)}.")
-        return wanted
+        numeric = [column for column in others if column.has_numbers()]
+        if self._key:
+            return [column for column in numeric if fits(_NAMES_VALUE, column.name)] or numeric
+        if texts := [column for column in others if column not in numeric and column.first_text is not None]:
+            self._notes.add(f"{self._path.name}: only text in {listed(column.name for column in texts)}.")
+        return [column for column in others if column not in texts]
 
     def _channel(self, name: str, column: Column, rows: Rows, beside: int, read: partial[Readings]) -> Channel:
         layout, label = self._layout, name
@@ -126,7 +139,7 @@ class _Sheet:
         times_s = self._times[0].seconds[:_ROWS_TO_FIND_A_KEY]
         distinct_rows = {}
         for column in self._columns:
-            labels = None if column.has_numbers() else column.labels(np.arange(len(times_s)))
+            labels = None if column.has_numbers() else column.labels(np.arange(len(times_s), dtype=np.int32))
             if labels and fits(_NAMES_SERIES, column.name) and len(labels[1]) > 1:
                 return column
             if labels:
@@ -141,13 +154,13 @@ class _Sheet:
         if labels is None:
             raise MicronilmError(f"{self._path} has over {MOST_COLUMNS} series in {self._key.name!r}; export fewer")
         places, names = labels
-        by_label = np.split(np.argsort(places, kind="stable"), np.cumsum(np.bincount(places))[:-1])
+        by_label = np.split(np.argsort(places, kind="stable").astype(np.int32), np.cumsum(np.bincount(places))[:-1])
         return [(name, rows) for name, rows in zip(names, by_label, strict=True) if name]
 
     def _label_in(self, pattern: str, rows: Rows) -> str:
         """What the column of that name says in the first of these rows."""
         column = next((column for column in self._columns if fits(pattern, column.name)), None)
-        labels = column and column.labels(np.zeros(1, np.intp) if isinstance(rows, slice) else rows[:1])
+        labels = column and column.labels(np.zeros(1, np.int32) if isinstance(rows, slice) else rows[:1])
         return labels[1][labels[0][0]] if labels else ""
 
 

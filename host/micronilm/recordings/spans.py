@@ -1,14 +1,11 @@
 """Power as spans of time, and its mean over the rows of a table. Averaging by time keeps the energy."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from micronilm.recordings.numbers import Floats
+from micronilm.recordings.numbers import Floats, in_batches
 from micronilm.recordings.options import MOST_ROWS, NeedsFlag
-
-_ROWS_AT_ONCE = 1 << 16  # keeps the working arrays small and in the cache
 
 
 @dataclass
@@ -26,13 +23,13 @@ class Spans:
         if np.array_equal(times_s, self.starts_s) and self.are_rows(period_s):
             return self.watts
         means = np.empty(len(times_s))
-        for rows in _in_blocks(len(times_s)):
+        for rows in in_batches(len(times_s)):
             means[rows] = self._means(times_s[rows], period_s)
         return means
 
     def are_rows(self, period_s: float) -> bool:
         """Whether each span is one row of a table already."""
-        blocks = ((self.starts_s[rows], self.ends_s[rows]) for rows in _in_blocks(len(self.starts_s)))
+        blocks = ((self.starts_s[rows], self.ends_s[rows]) for rows in in_batches(len(self.starts_s)))
         return all(
             (np.floor(starts_s) + period_s == ends_s).all() and (ends_s - period_s == starts_s).all()
             for starts_s, ends_s in blocks
@@ -57,10 +54,6 @@ class Spans:
         (seconds_from, joules_from), (seconds_to, joules_to) = totals_at(times_s), totals_at(times_s + period_s)
         known_s = seconds_to - seconds_from
         return (joules_to - joules_from) / np.where(known_s >= period_s / 2 - 1e-4, known_s, np.nan)
-
-
-def _in_blocks(count: int) -> Iterator[slice]:
-    return (slice(first, first + _ROWS_AT_ONCE) for first in range(0, count, _ROWS_AT_ONCE))
 
 
 def period_for(all_spans: list[Spans]) -> int:

@@ -104,5 +104,5 @@ def test_legs_from_different_days_are_refused(saved):
     files = [
         saved([f"unix,mains {leg} W", f"{at},500", f"{at + 1},500"], f"{leg}.csv") for leg, at in (("a", 0), ("b", 99))
     ]
-    with pytest.raises(MicronilmError, match="no time at which all"):
+    with pytest.raises(MicronilmError, match="not known at any time"):
         convert(files)

@@ -160,11 +160,12 @@ def test_uk_dale_folder_and_its_sound_card_meter(saved, tmp_path):
     assert len(table) == 24 and set(table["mains"].round()) == {550} and list(table) == ["time", "mains", "kettle"]
 
 
-def test_refit_takes_unix_time_and_leaves_out_issues(converted):
+@pytest.mark.parametrize("separator", [",", ", "])
+def test_refit_takes_unix_time_and_leaves_out_issues(converted, separator):
     rows = [
         f"2024-06-15 13:00:{at:02},{NOON + at},{watts},80,0" for at, watts in ((0, 100), (4, 300), (16, 500), (22, 500))
     ]
-    table = converted(["Time,Unix,Aggregate,Appliance1,Issues", *rows], appliances={})
+    table = converted([line.replace(",", separator) for line in ("Time,Unix,Aggregate,Appliance1,Issues", *rows)])
     assert columns(table[:3]) == {"time": [NOON, NOON + 8, NOON + 16], "mains": [200, 300, 500], "appliance1": [80] * 3}
 
 
@@ -239,7 +240,7 @@ def test_an_unforeseen_long_file_with_tariffs_that_take_turns(converted):
     def row(minute, kind, kwh):
         return f"15/06/2024;14:{minute:02};{kind};{kwh};kWh"
 
-    rows = [row(0, "Piek", "0,1"), row(0, "Gas", "9"), row(15, "Piek", "0,2"), row(15, "Gas", "7")]
+    rows = [row(0, "Piek", "0,1"), row(0, "Gas", "9"), row(15, "PIEK", "0,2"), row(15, "Gas", "7")]
     rows += [row(30, "Dal", "0,05"), row(30, "Gas", "8"), row(45, "Dal", "0,1"), row(45, "Gas", "9")]
     flags = {"timezone": "Europe/Brussels", "counter": False}
     table = converted(["Datum;Tijd;Soort;Volume;Unit", *rows], mains="Piek + Dal", **flags)

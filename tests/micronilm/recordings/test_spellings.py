@@ -45,6 +45,7 @@ SPELLINGS = {
     "capitals": text(header=[name.upper() for name in HEADER]),
     "first capitals": text(header=[name.title() for name in HEADER]),
     "units in the names": text(["time", *(f"{name} (kW)" for name in HEADER[1:])], number=lambda w: str(w / 1000)),
+    "names on two lines": text(["time", *(f'"{name}\n(W)"' for name in HEADER[1:])]),
     "a row of units": text(number=lambda w: str(w / 1000)).replace("kettle\n", "kettle\ns,kW,kW,kW\n"),
     "a title": "Energy, June 2024,,\n,,,\n" + CLEAN,
     "export details": "Exported,2024-06-20\nMeter,12345\n# a remark, with commas, in it, too\n\n" + CLEAN,
@@ -143,6 +144,11 @@ def test_a_cell_that_is_no_number_is_a_gap_and_is_quoted(converted, caplog, cell
     assert repr(cell) in caplog.text
 
 
+def test_a_time_in_another_unit_is_dropped_and_counted(converted, caplog):
+    assert len(converted(["time,mains", f"{START},500", f"{START + 1},500", f"{START + 2}000,500"])) == 2
+    assert "dropped 1 row with a time unlike the others" in caplog.text
+
+
 def test_rows_without_their_empty_last_cells_are_kept(converted):
     table = converted(["time,mains,kettle", "0,400", "1,2400,2000", "2,400"])
     assert table.fillna(-1).to_numpy().tolist() == [[0, 400, -1], [1, 2400, 2000], [2, 400, -1]]
@@ -153,12 +159,15 @@ def test_rows_without_their_empty_last_cells_are_kept(converted):
     [
         ("", "is empty"),
         ("time,mains\n", "has no readings"),
-        ("time,mains\n0,\n1,\n", "no column of numbers|no time at which"),
+        ("time,mains\n0,\n1,\n", "not known at any time"),
         ("time,mains,fridge\n0,x,1\n1,y,2\n", "no series of numbers is left for the mains"),
         ("a,b\n1,2\n3,4\n", "no column of dates or unix times.*--time"),
         ("time,mains\n" + "".join(f"{n},500,5\n" for n in range(50)), "numbers with a comma"),
         ("time,mains\n" + "".join(f"2024-06-15 12:0{n // 9},{500 + n}\n" for n in range(50)), "again with seconds"),
         ("time,mains\n13/01/2024 00:00,500\n01/14/2024 00:00,500\n", "spell every date one way"),
+        ("time;mains;Mains\n0;500;400\n", "two columns called mains"),
+        ('time,mains,note\n0,500,"about\n1,500,\n2,500,\n', "a quote that is not closed"),
+        ("Time Bucket (UTC),A-Mains_A (kWatts),A-TV (kWatts)\n06/15/2024 12:00,No CT,0.3\n", "not known at any time"),
         ("time,mains\n0,0.35\n1,2.1\n", "very little for watts; give --unit"),
         ("time,mains\n0,500\n1,70000\n", "above the limit of 65,535 W"),
         ("time,mains," + ",".join(f"c{n}" for n in range(255)) + "\n0" + ",500" * 256, "257 columns and the limit"),
