@@ -16,7 +16,7 @@ if sys.implementation.name != "micropython":
     from meter.serial import Serial
     from nilmcore._host import const
 
-_SAVE_INTERVAL_S = const(300)
+_SAVE_INTERVAL_S = const(300)  # the most that a power cut loses
 _GAP_S = const(30)  # a shorter stall is bridged by the next reading; a longer one, or a fault that long, is a gap
 _POLL_MS = const(100)
 _WATCHDOG_MS = const(60000)
@@ -67,9 +67,7 @@ class Meter:
                     watchdog = start_watchdog(timeout=_WATCHDOG_MS)
                 self._listen_until(due)
         finally:
-            self.engine.settle()
-            self.save()
-            self._report()
+            self._stop()
 
     def save(self) -> None:
         """Finds go first, so that no total is ever saved under an identity that a power cut could reissue."""
@@ -96,6 +94,13 @@ class Meter:
         if self._problems.get(source, "") != problem:
             self._problems[source] = problem
             self.view.problem = "; ".join(sorted(set(filter(None, self._problems.values()))))
+
+    def _stop(self) -> None:
+        try:
+            self.engine.settle()
+        finally:  # even if the engine is what failed
+            self.save()
+        self._report()
 
     def _take_reading(self, seconds: int) -> None:
         """Measure once, and let that stand for each of the `seconds` since the last reading."""
@@ -165,7 +170,10 @@ class Meter:
     def _serve_radios(self, publishing: bool) -> None:
         for transport in self.transports:
             try:
-                transport.publish(self.view) if publishing else transport.poll()
+                if publishing:
+                    transport.publish(self.view)
+                else:
+                    transport.poll()
                 self.complain(transport.problem, transport)
             except Exception as error:  # no fault of a radio may stop the metering
                 self.complain("a radio failed with " + type(error).__name__, transport)

@@ -31,7 +31,8 @@ class Serial:
 
     def send(self, line: "dict[str, Any]") -> None:
         if self.has_room():
-            self._sink.write(json.dumps(line) + "\n")
+            self._sink.write(json.dumps(line))
+            self._sink.write("\n")  # apart, since joining them would take the heap for a second copy
 
     def receive(self) -> "bytes | None":
         """The next whole line. One that is too long comes back cut to a byte more than the limit."""

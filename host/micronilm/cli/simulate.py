@@ -48,6 +48,8 @@ def simulate(
     from micronilm.simulator.port import SimulatedBoard
     from micronilm.table import read_table
 
+    if port and feed:
+        raise typer.BadParameter("a board on a port always reads its ADC", param_hint="--feed")
     house = read_table(table, TableOptions(unit=unit, volts=volts, quantity=quantity))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as scratch:

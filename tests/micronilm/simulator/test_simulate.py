@@ -9,6 +9,7 @@ import micronilm
 from micronilm.board.link import Link
 from micronilm.simulator.port import SimulatedBoard
 from support import GOLDEN
+from tools.simulated_day import compare
 
 pytestmark = pytest.mark.usefixtures("micropython")
 
@@ -46,16 +47,10 @@ def test_it_will_not_take_a_folder_of_other_files_for_its_flash(cli, table, tmp_
     assert (tmp_path / "main.py").read_text() == "print('mine')"
 
 
-def test_a_day_of_redd1_agrees_with_the_table_and_with_run(cli, shared_data, tmp_path):
+def test_a_day_of_redd1_agrees_with_the_table_and_with_run(shared_data):
     house = micronilm.read_table(shared_data / "houses/redd1.csv.gz")
-    day, model = house[:28_800], micronilm.compile(house)
-    model.save(tmp_path / "redd1.nilm")
-    day.to_csv(tmp_path / "day.csv", index=False)
-    totals = last_line(cli("simulate", tmp_path / "day.csv", "--model", tmp_path / "redd1.nilm"))["wh"]
-    expected = micronilm.run(model, day).sum() * 3 / 3600
-    assert totals["mains"] == pytest.approx(expected["mains"], rel=0.01)
-    for name in model.core.names:
-        assert totals[name] == pytest.approx(expected[name], rel=0.05), name
+    percent = compare(house, micronilm.compile(house))["percent"].abs()
+    assert percent["mains"] <= 1 and percent.max(skipna=False) <= 5
 
 
 def test_on_a_port_it_takes_a_test_load_and_answers_the_console(table):
