@@ -20,6 +20,7 @@ if sys.implementation.name != "micropython":
 _ONLY_AT_START = (
     "meter.ledger_reader",
     "meter.settings",
+    "nilmcore.learned_model",
     "nilmcore.limits",
     "nilmcore.model",
     "nilmcore.sections",

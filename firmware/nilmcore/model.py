@@ -4,14 +4,16 @@ import sys
 from collections import namedtuple
 
 from nilmcore.limits import LONGEST_PERIOD_S, MOST_APPLIANCES, MOST_NAME_BYTES, NOT_APPLIANCES, QUANTITIES
-from nilmcore.sections import ModelError, require, take
+from nilmcore.sections import ModelError, require, take, take_offsets
 
 if sys.implementation.name != "micropython":
     from array import array
+    from typing import Any
 
-METHODS = ("paper",)  # HEAD stores the position
+METHODS = ("paper", "trees")  # HEAD stores the position
 MOST_LEVELS = 16
 MOST_SUPER_STATES = 65535
+MOST_DELAY = 3600  # readings
 
 # The HMM. Costs are eighths of a bit; A is listed by the super-state that it leads into.
 Hmm = namedtuple("Hmm", ("states", "prior", "into", "sources", "costs"))
@@ -28,13 +30,24 @@ class Model:
         method, quantity, self.period_s, self.delay = take(sections, b"HEAD", "H", 4)
         if method >= len(METHODS):
             raise ModelError("the model uses a newer method; upgrade micronilm")
-        require(quantity < len(QUANTITIES) and 0 < self.period_s <= LONGEST_PERIOD_S and self.delay == 0, "HEAD")
+        require(quantity < len(QUANTITIES) and 0 < self.period_s <= LONGEST_PERIOD_S, "HEAD")
+        require(self.delay <= (MOST_DELAY if method else 0), "HEAD")
         self.method = METHODS[method]
         self.quantity = QUANTITIES[quantity]
         self.names = _names(take(sections, b"NAME", "B"))
         self.hmm = _hmm(sections)
         self.levels = _levels(sections, len(self.names), self.hmm.states)
-        self.emissions = _emissions(sections, self.hmm.states)
+        self._sections = sections
+
+    def new_tables(self) -> "Any":
+        """Check the method's own sections, and make one decoder's tables. Only that method's code is loaded."""
+        if self.method == "paper":
+            from nilmcore.paper import new_paper
+
+            return new_paper(self.hmm, self.levels, _emissions(self._sections, self.hmm.states))
+        from nilmcore.learned_model import new_learned
+
+        return new_learned(self._sections, self.hmm, self.levels, self.delay)
 
 
 def digit_bits(most_levels: int) -> int:
@@ -53,14 +66,6 @@ def _names(text: "array[int]") -> "list[str]":
     return names
 
 
-def _offsets(sections: "dict[bytes, array[int]]", tag: bytes, rows: int, entries: int, fewest: int) -> "array[int]":
-    """Where each row starts in a list of `entries`; every row has at least `fewest`."""
-    first = take(sections, tag, "I", rows + 1)
-    rising = all(first[row] + fewest <= first[row + 1] for row in range(rows))
-    require(rising and first[0] == 0 and first[rows] == entries, tag.decode())
-    return first
-
-
 def _indices(sections: "dict[bytes, array[int]]", tag: bytes, states: int) -> "array[int]":
     indices = take(sections, tag, "H")
     require(not indices or max(indices) < states, tag.decode())
@@ -72,13 +77,13 @@ def _hmm(sections: "dict[bytes, array[int]]") -> Hmm:
     states = len(prior)
     require(0 < states <= MOST_SUPER_STATES, "PRIO")
     sources = _indices(sections, b"ASRC", states)
-    into = _offsets(sections, b"AOFF", states, len(sources), 0)
+    into = take_offsets(sections, b"AOFF", states, len(sources), 0)
     return Hmm(states, prior, into, sources, take(sections, b"ACST", "B", len(sources)))
 
 
 def _levels(sections: "dict[bytes, array[int]]", appliances: int, states: int) -> Levels:
     watts = take(sections, b"PEAK", "H")
-    first = _offsets(sections, b"POFF", appliances, len(watts), 1)
+    first = take_offsets(sections, b"POFF", appliances, len(watts), 1)
     counts = [first[appliance + 1] - first[appliance] for appliance in range(appliances)]
     require(max(counts) <= MOST_LEVELS, "POFF")
     bits = digit_bits(max(counts))
@@ -95,5 +100,5 @@ def _emissions(sections: "dict[bytes, array[int]]", states: int) -> Emissions:
     rows = len(bins)
     require(bin_watts and rows and all(bins[row - 1] < bins[row] for row in range(1, rows)), "BBIN")
     emitting = _indices(sections, b"BSTA", states)
-    first = _offsets(sections, b"BOFF", rows, len(emitting), 1)
+    first = take_offsets(sections, b"BOFF", rows, len(emitting), 1)
     return Emissions(bin_watts, rows, bins, first, emitting, take(sections, b"BCST", "B", len(emitting)))

@@ -3,12 +3,12 @@
 import sys
 from collections import namedtuple
 
-from nilmcore.model import Emissions, Hmm, Levels
 from nilmcore.tables import zeros
-from nilmcore.viterbi import NO_PATH, best_arrival, estimate
+from nilmcore.viterbi import NO_PATH, best_arrival
 
 if sys.implementation.name != "micropython":
     from nilmcore._host import const, micropython, ptr8, ptr16, ptr32
+    from nilmcore.model import Emissions, Hmm, Levels
 
 _UNREACHED = const(0xFFFF)  # NO_PATH, as a literal for viper
 
@@ -20,7 +20,7 @@ _PATHLESS = const(2)  # the last answer had no transition behind it
 Paper = namedtuple("Paper", ("hmm", "levels", "emissions", "before", "memory", "watts"))
 
 
-def new_paper(hmm: Hmm, levels: Levels, emissions: Emissions) -> Paper:
+def new_paper(hmm: "Hmm", levels: "Levels", emissions: "Emissions") -> Paper:
     before = zeros("H", hmm.states)
     for state in range(hmm.states):
         before[state] = NO_PATH
@@ -60,6 +60,19 @@ def start_paths(before: ptr16, old_row: int, row: int, first: ptr32, states: ptr
     return best
 
 
+@micropython.viper
+def estimate(state: int, appliances: int, bits: int, digits: ptr8, first: ptr32, levels: ptr16, watts: ptr16) -> int:
+    """Fill `watts` with each appliance's level in a super-state, and return their sum."""
+    total_w = 0
+    bit = state * appliances * bits
+    for appliance in range(appliances):
+        digit = (digits[bit >> 3] >> (bit & 7)) & ((1 << bits) - 1)
+        watts[appliance] = levels[first[appliance] + digit]
+        total_w += watts[appliance]
+        bit += bits
+    return total_w
+
+
 @micropython.bytecode
 def step_paper(paper: Paper, mains_w: int, after_gap: bool) -> bool:
     """Decode one reading into `paper.watts`. True if training never saw the reading, or any way into it."""
@@ -72,7 +85,9 @@ def step_paper(paper: Paper, mains_w: int, after_gap: bool) -> bool:
         state = -1
         if not after_gap:
             first, last = b.first[row], b.first[row + 1]
-            state = best_arrival(paper.before, b.states, b.costs, first, last, hmm.into, hmm.sources, hmm.costs)
+            state = best_arrival(
+                paper.before, b.states, b.costs, first, last, hmm.into, hmm.sources, hmm.costs, NO_PATH
+            )
         likeliest = start_paths(paper.before, old_row, row, b.first, b.states, b.costs, hmm.prior)
         memory[_PATHLESS] = 1 if state < 0 and not after_gap else 0
         memory[_ROW_BEFORE] = 0 if after_gap else old_row + 1

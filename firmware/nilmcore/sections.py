@@ -65,3 +65,11 @@ def take(sections: "dict[bytes, array[int]]", tag: bytes, typecode: str, items: 
     # MicroPython's arrays do not tell their type, but an empty slice prints it.
     require(repr(table[:0])[7] == typecode and items in (-1, len(table)), "size of " + tag.decode())
     return table
+
+
+def take_offsets(sections: "dict[bytes, array[int]]", tag: bytes, rows: int, entries: int, fewest: int) -> "array[int]":
+    """Where each row starts in a list of `entries`; every row has at least `fewest`."""
+    first = take(sections, tag, "I", rows + 1)
+    rising = all(first[row] + fewest <= first[row + 1] for row in range(rows))
+    require(rising and first[0] == 0 and first[rows] == entries, tag.decode())
+    return first

@@ -1,4 +1,4 @@
-"""The sparse Viterbi recursion over super-states, in min-plus form, and the consumption estimate."""
+"""The sparse Viterbi recursion over super-states, in min-plus form."""
 
 import sys
 
@@ -18,34 +18,29 @@ def best_arrival(
     into: ptr32,
     sources: ptr16,
     costs: ptr8,
+    unlisted: int,
 ) -> int:
     """The cheapest super-state among `candidates[first:last]`, or -1 if no path reaches any. Ties go to the first.
 
-    `before` holds each super-state's path cost at the previous reading.
+    `before` holds each super-state's path cost at the previous reading. A transition that is not listed costs
+    `unlisted`. Unless that is NO_PATH, every candidate has a path, whose cost takes the place of its `emission`.
     """
     best = -1
     lowest = NO_PATH
     for entry in range(first, last):
         evidence = emission[entry]
-        if evidence >= lowest:  # even a free path would not win
+        if evidence >= lowest and unlisted == NO_PATH:  # even a free path would not win
             continue
         state = candidates[entry]
+        arrival = unlisted
         for edge in range(into[state], into[state + 1]):
-            cost = before[sources[edge]] + costs[edge] + evidence
-            if cost < lowest:
-                lowest = cost
-                best = state
+            cost = before[sources[edge]] + costs[edge]
+            if cost < arrival:
+                arrival = cost
+        arrival += evidence
+        if unlisted != NO_PATH:
+            emission[entry] = arrival
+        if arrival < lowest:
+            lowest = arrival
+            best = state
     return best
-
-
-@micropython.viper
-def estimate(state: int, appliances: int, bits: int, digits: ptr8, first: ptr32, levels: ptr16, watts: ptr16) -> int:
-    """Fill `watts` with each appliance's level in a super-state, and return their sum."""
-    total_w = 0
-    bit = state * appliances * bits
-    for appliance in range(appliances):
-        digit = (digits[bit >> 3] >> (bit & 7)) & ((1 << bits) - 1)
-        watts[appliance] = levels[first[appliance] + digit]
-        total_w += watts[appliance]
-        bit += bits
-    return total_w

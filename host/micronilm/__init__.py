@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from micronilm.compiler.build import compile as compile
+    from micronilm.decoding import confidence as confidence
     from micronilm.decoding import run as run
     from micronilm.discovery.api import discover as discover
     from micronilm.errors import MicronilmError as MicronilmError
@@ -25,6 +26,7 @@ _MODULES = {
     "ModelFile": "model_file",
     "TableOptions": "units",
     "compile": "compiler.build",
+    "confidence": "decoding",
     "convert": "recordings.conversion",
     "discover": "discovery.api",
     "evaluate": "evaluation",

@@ -1,7 +1,7 @@
 """`run`: a table goes through the board's decoder, and each row comes back with its answer."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from micronilm.errors import MicronilmError
 from micronilm.methods import Method
 from micronilm.model_file import ModelFile
-from micronilm.replay import Replay
+from micronilm.replay import Replay, minutes_of_day
 from micronilm.table import after_gap, checked, period_of, quantity_of
 from micronilm.units import Quantity
 
@@ -29,10 +29,21 @@ def run(model: ModelFile, table: pd.DataFrame) -> pd.DataFrame:
     return result
 
 
+def confidence(model: ModelFile, table: pd.DataFrame) -> pd.DataFrame:
+    """`time,<appliances>` for each row: the chance in percent that `run` is within a quarter of the truth, or 25 W."""
+    pieces: list[pd.DataFrame] = []
+    for _ in Decoding(model, pieces.append).results([checked(table)]):
+        pass
+    return pd.concat(pieces, ignore_index=True)
+
+
 class Decoding:
     """One pass over a table that arrives in pieces. It holds only the rows that still wait for an answer."""
 
-    def __init__(self, model: ModelFile) -> None:
+    def __init__(self, model: ModelFile, take_confidence: Callable[[pd.DataFrame], None] | None = None) -> None:
+        if take_confidence and model.core.method == Method.PAPER:
+            raise MicronilmError("the paper's method gives no confidence; compile the model without --method paper")
+        self._take_confidence = take_confidence
         self._model = model.core
         self._replay = Replay(model.core)
         self._last_s: int | None = None
@@ -85,7 +96,7 @@ class Decoding:
         self._last_s = int(times_s[-1]) if len(times_s) else self._last_s
         self._rows_each = np.concatenate([self._rows_each, rows_each])
         self.readings += len(times_s)
-        return self._replay.feed(times_s, mains_w, follows_gap)
+        return self._replay.feed(minutes_of_day(times_s), mains_w, follows_gap)
 
     def _answered(self, answers: NDArray[np.int32]) -> pd.DataFrame:
         """Pair answers with the oldest waiting rows, and let those go."""
@@ -94,10 +105,14 @@ class Decoding:
         mains_w, self._mains_w = np.split(self._mains_w, [len(times_s)])
         if self._averaging:
             answers = np.repeat(answers, rows_each, axis=1)
-            if self._model.method != Method.PAPER:  # a row below its period's mean must not be overspent
-                answers = answers.astype(np.int64) * mains_w // np.maximum(answers.sum(axis=0), mains_w.clip(min=1))
-        parts = dict(zip(self._model.names, answers, strict=True))
-        other_w = mains_w - answers.sum(axis=0, dtype=np.int32)
+        names = self._model.names
+        watts, percents = np.split(answers, [len(names)])
+        if self._averaging and self._model.method != Method.PAPER:  # a row below its period's mean must not overspend
+            watts = watts.astype(np.int64) * mains_w // np.maximum(watts.sum(axis=0), mains_w.clip(min=1))
+        if self._take_confidence:
+            self._take_confidence(pd.DataFrame({"time": times_s, **dict(zip(names, percents, strict=True))}))
+        parts = dict(zip(names, watts, strict=True))
+        other_w = mains_w - watts.sum(axis=0, dtype=np.int32)
         return pd.DataFrame({"time": times_s, "mains": mains_w, **parts, "other": other_w}, copy=False)
 
 

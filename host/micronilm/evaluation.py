@@ -39,6 +39,7 @@ def evaluate(
     noise: Noise | str = Noise.NOISY,
     method: Method | str = DEFAULT_METHOD,
     board: str = DEFAULT_BOARD,
+    delay_s: int = 0,
     most_states: int = DEFAULT_STATES,
 ) -> Evaluation:
     """Teach on the first 70% of the rows and test on the rest, or test each of `folds` stretches in turn."""
@@ -49,7 +50,8 @@ def evaluate(
     results = []
     with progress("Evaluating", len(stretches)) as advance:
         for rows in stretches:
-            model = compile(table.drop(index=table.index[rows]), method=method, board=board, most_states=most_states)
+            teaching = table.drop(index=table.index[rows])
+            model = compile(teaching, method=method, board=board, delay_s=delay_s, most_states=most_states)
             results.append(run(model, table.iloc[rows]))
             advance(1)
     result = pd.concat(results, ignore_index=True)

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 
 class Method(StrEnum):
+    TREES = "trees"
     PAPER = "paper"
 
 
@@ -15,5 +16,5 @@ class Noise(StrEnum):
     MODELLED = "modelled"  # it becomes one more appliance
 
 
-DEFAULT_METHOD = Method.PAPER
+DEFAULT_METHOD = Method.TREES
 DEFAULT_STATES = 4

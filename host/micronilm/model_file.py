@@ -10,6 +10,7 @@ from micronilm.units import TableOptions, Unit
 from nilmcore.model import Model
 from nilmcore.sections import ModelError, read_sections, require, take
 
+NOT_SCORED = 65535  # in the HELD section, for an appliance that used nothing on the held-out rows
 _UNITS = (Unit.W, Unit.KW, Unit.A, Unit.WH, Unit.KWH)  # the UNIT section stores the position
 
 
@@ -23,6 +24,10 @@ class ModelFile:
         try:
             self.sections = read_sections(io.BytesIO(data))
             self.core = Model(self.sections)
+            self.core.new_tables()
+            self.held_out = (
+                take(self.sections, b"HELD", "H", 2 * len(self.core.names)) if b"HELD" in self.sections else None
+            )
             unit, decivolts = take(self.sections, b"UNIT", "H", 2)
             require(unit < len(_UNITS) and decivolts, "UNIT")
         except ModelError as error:

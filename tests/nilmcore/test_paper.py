@@ -54,7 +54,7 @@ def test_agrees_with_a_dense_floating_point_algorithm_1(seed):
     on = np.cumsum(random.random((190, 3)) < 0.25, axis=0) % 2
     mains_w = on @ levels_w + 50 * random.integers(0, 3, len(on))
     model = paper_model(table_of(mains_w, **dict(zip("abc", (on * levels_w).T, strict=True))))
-    bin_watts = model.core.emissions.bin_watts
+    bin_watts = model.sections[b"BINW"][0]
 
     def binned(watts):
         return (watts + bin_watts // 2) // bin_watts

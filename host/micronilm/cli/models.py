@@ -1,6 +1,8 @@
 """`compile`, `run` and `inspect`: making and using a model."""
 
 import logging
+import re
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +11,9 @@ import typer
 from micronilm.boards import DEFAULT_BOARD
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag
 from micronilm.cli.tables import print_table
+from micronilm.errors import MicronilmError
 from micronilm.files import refuse_to_overwrite
+from micronilm.inspection import Summary
 from micronilm.inspection import inspect as summarise
 from micronilm.methods import DEFAULT_METHOD, DEFAULT_STATES, Method
 from micronilm.model_file import ModelFile
@@ -18,6 +22,18 @@ from micronilm.units import TableOptions, Unit
 
 _log = logging.getLogger(__name__)
 
+_SECONDS = {"s": 1, "min": 60, "h": 3600}
+
+
+def _seconds(text: str) -> int:
+    if not (found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|min|h)", text)):
+        raise typer.BadParameter(f"{text!r} is not a time such as 90s, 30min or 1h")
+    return round(float(found[1]) * _SECONDS[found[2]])
+
+
+DelayFlag = Annotated[
+    int | None, typer.Option(parser=_seconds, metavar="TIME", help="Answer this much later, and better: 30min.")
+]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A .nilm file from `compile`.")]
 MethodFlag = Annotated[Method, typer.Option(help="`paper` is the sparse Viterbi paper, as published.")]
 BoardFlag = Annotated[str, typer.Option(help="The board whose memory the model must fit; `host` sets no limit.")]
@@ -29,6 +45,7 @@ def compile(
     output: OutputFlag,
     method: MethodFlag = DEFAULT_METHOD,
     board: BoardFlag = DEFAULT_BOARD,
+    delay: DelayFlag = None,
     states: StatesFlag = DEFAULT_STATES,
     unit: UnitFlag = None,
     volts: VoltsFlag = TableOptions.volts,
@@ -40,8 +57,9 @@ def compile(
 
     refuse_to_overwrite(output, table)
     recording = read_table(table, TableOptions(unit=unit, volts=volts, quantity=quantity))
-    model = build.compile(recording, method=method, board=board, most_states=states)
+    model = build.compile(recording, method=method, board=board, delay_s=delay or 0, most_states=states)
     model.save(output)
+    _print_appliances(summarise(model))
     print(f"Wrote {output}: {len(model.core.names)} appliances in {len(model.data):,} bytes.")
 
 
@@ -49,12 +67,17 @@ def run(
     model: ModelArgument,
     table: TableArgument,
     output: OutputFlag,
+    confidence: Annotated[Path | None, typer.Option(help="Also write each answer's confidence, in percent.")] = None,
     unit: UnitFlag = None,
     volts: Annotated[float | None, typer.Option(min=1, max=1000, help="For amps. [default: the model's]")] = None,
     quantity: QuantityFlag = None,
 ) -> None:
     """Decode the mains with the board's own code."""
     refuse_to_overwrite(output, model, table)
+    if confidence:
+        refuse_to_overwrite(confidence, model, table)
+        if confidence.resolve() == output.resolve():
+            raise MicronilmError("the confidence needs a file of its own; give it another name than the output")
     loaded = ModelFile.load(model)
 
     from micronilm.decoding import Decoding
@@ -65,8 +88,8 @@ def run(
         unit = trained_on.unit
         _log.info("Reading the table in %s, like the one that the model came from; --unit changes that.", unit)
     options = TableOptions(unit=unit, volts=volts or trained_on.volts, quantity=quantity)
-    decoding = Decoding(loaded)
-    with writing_table(output) as append, progress("Decoding", None):
+    with writing_table(output) as append, ExitStack() as files, progress("Decoding", None):
+        decoding = Decoding(loaded, files.enter_context(writing_table(confidence)) if confidence else None)
         for rows in decoding.results(stream_table(table, options)):
             append(rows)
     _log.info(
@@ -85,5 +108,19 @@ def inspect(model: ModelArgument) -> None:
     print(f"Super-states  {summary.super_states:,} kept of {summary.possible_super_states:,} possible")
     print(f"Transitions   {summary.transitions:,}")
     print(f"Size          {summary.file_bytes:,} bytes; fits {', '.join(summary.boards) or 'no board'}\n")
+    _print_appliances(summary)
+
+
+def _print_appliances(summary: Summary) -> None:
     rows = [[name, ", ".join(map(str, levels))] for name, levels in summary.levels_w.items()]
-    print_table(["appliance", "levels, W"], rows)
+    if not summary.held_out:
+        print_table(["appliance", "levels, W"], rows)
+        return
+    for row in rows:
+        score = summary.held_out.get(row[0])
+        row += [f"{score.misassigned:.2f}", f"{score.energy_ratio - 1:+.0%}"] if score else ["not used", "-"]
+    print_table(["appliance", "levels, W", "misassigned\nenergy", "error\nin kWh"], rows)
+    print('\nScored on rows kept out of a trial model: 0 is perfect, and answering "always off" scores 0.5.')
+    for name, score in summary.held_out.items():
+        if not score.told_apart:
+            print(f"{name} cannot be told apart from the rest of the house; a longer recording or --delay may help.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from micronilm.boards import DEFAULT_BOARD
-from micronilm.cli.models import BoardFlag, MethodFlag, StatesFlag
+from micronilm.cli.models import BoardFlag, DelayFlag, MethodFlag, StatesFlag
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag
 from micronilm.cli.tables import print_table
 from micronilm.methods import DEFAULT_METHOD, DEFAULT_STATES, Noise
@@ -41,6 +41,7 @@ def evaluate(
     noise: Annotated[Noise, typer.Option(help="What becomes of the unmetered load.")] = Noise.NOISY,
     method: MethodFlag = DEFAULT_METHOD,
     board: BoardFlag = DEFAULT_BOARD,
+    delay: DelayFlag = None,
     states: StatesFlag = DEFAULT_STATES,
     unit: UnitFlag = None,
     volts: VoltsFlag = TableOptions.volts,
@@ -51,7 +52,9 @@ def evaluate(
     from micronilm.table import read_table
 
     recording = read_table(table, TableOptions(unit=unit, volts=volts, quantity=quantity))
-    scores = evaluation.evaluate(recording, folds=folds, noise=noise, method=method, board=board, most_states=states)
+    scores = evaluation.evaluate(
+        recording, folds=folds, noise=noise, method=method, board=board, delay_s=delay or 0, most_states=states
+    )
     tested = f"{folds} folds" if folds else f"the last {1 - evaluation.TEACHING_SHARE:.0%} of the rows"
     print(f"Method {method}, {noise} test, on {tested}: {len(scores.result):,} readings.")
     print(f"{scores.fallbacks:,} were decoded from the nearest evidence.\n")

@@ -1,5 +1,6 @@
 """The compiler's front door: checks the recording, runs a method, and packs the file."""
 
+import logging
 import math
 
 import numpy as np
@@ -15,7 +16,9 @@ from micronilm.progress import progress
 from micronilm.table import appliance_names, checked, period_of, quantity_of
 from micronilm.units import TableOptions, Unit
 from nilmcore.limits import LONGEST_PERIOD_S, MOST_APPLIANCES, MOST_NAME_BYTES, QUANTITIES
-from nilmcore.model import METHODS, MOST_LEVELS
+from nilmcore.model import METHODS, MOST_DELAY, MOST_LEVELS
+
+_log = logging.getLogger(__name__)
 
 
 def compile(
@@ -23,9 +26,13 @@ def compile(
     *,
     method: Method | str = DEFAULT_METHOD,
     board: str = DEFAULT_BOARD,
+    delay_s: int = 0,
     most_states: int = DEFAULT_STATES,
 ) -> ModelFile:
-    """Build a model from `time,mains,<appliances>` that fits `board`; "host" sets no limit."""
+    """Build a model from `time,mains,<appliances>` that fits `board`; "host" sets no limit.
+
+    With `delay_s`, answers come that much later and are better. `most_states` is for the paper's method.
+    """
     most_bytes = math.inf if board == "host" else load_board(board).model_bytes
     if method not in METHODS:
         raise MicronilmError(f"there is no method called {method!r}; choose one of {', '.join(METHODS)}")
@@ -33,9 +40,25 @@ def compile(
         raise MicronilmError(f"an appliance can have 2 to {MOST_LEVELS} states, not {most_states}")
     table = checked(table)
     period_s = check_recording(table)
-    head = _head_sections(table, Method(method), period_s)
-    with progress("Compiling", None):
-        return compile_paper(table, period_s, most_states, head, most_bytes)
+    delay = _delay_readings(delay_s, period_s, Method(method))
+    head = _head_sections(table, Method(method), period_s, delay)
+    if method == Method.PAPER:
+        with progress("Compiling", None):
+            return compile_paper(table, period_s, most_states, head, most_bytes)
+    from micronilm.compiler.learned.method import compile_learned  # LightGBM is slow to load
+
+    return compile_learned(table, period_s, delay, head, most_bytes)
+
+
+def _delay_readings(delay_s: int, period_s: int, method: Method) -> int:
+    if delay_s and method == Method.PAPER:
+        raise MicronilmError("the paper's method does not look ahead; leave out --delay or --method paper")
+    longest_s = MOST_DELAY * period_s
+    if not 0 <= delay_s <= longest_s:
+        raise MicronilmError(f"a delay can be {MOST_DELAY:,} readings at most; choose one up to {longest_s // 60} min")
+    if 0 < delay_s < period_s:
+        _log.warning("The delay is shorter than the %d s between readings, so the model is live.", period_s)
+    return int(delay_s // period_s)
 
 
 def check_recording(table: pd.DataFrame) -> int:
@@ -58,10 +81,10 @@ def check_recording(table: pd.DataFrame) -> int:
     return period_s
 
 
-def _head_sections(table: pd.DataFrame, method: Method, period_s: int) -> Sections:
+def _head_sections(table: pd.DataFrame, method: Method, period_s: int, delay: int) -> Sections:
     unit, volts = table.attrs.get("read_as", (Unit.W, TableOptions.volts))
     return {
-        b"HEAD": np.array([METHODS.index(method), QUANTITIES.index(quantity_of(table)), period_s, 0], np.uint16),
+        b"HEAD": np.array([METHODS.index(method), QUANTITIES.index(quantity_of(table)), period_s, delay], np.uint16),
         b"UNIT": np.array(unit_section(unit, volts), np.uint16),
         b"NAME": np.frombuffer("\n".join(appliance_names(table)).encode(), np.uint8),
     }

@@ -13,7 +13,7 @@ from micronilm.compiler.peaks import Quantiser, bin_watts_for, to_bins
 from micronilm.errors import MicronilmError
 from micronilm.measures import misassigned
 from micronilm.model_file import ModelFile
-from micronilm.replay import Replay
+from micronilm.replay import Replay, minutes_of_day
 from micronilm.table import after_gap
 from nilmcore.limits import MOST_WATTS
 from nilmcore.model import MOST_SUPER_STATES
@@ -76,7 +76,7 @@ def _choose_bin_watts(table: pd.DataFrame, follows_gap: NDArray[np.bool_], most_
 
 
 def _answers(model: ModelFile, table: pd.DataFrame, follows_gap: NDArray[np.bool_]) -> NDArray[np.int32]:
-    return Replay(model.core).feed(table["time"].to_numpy(), table["mains"].to_numpy(), follows_gap).T
+    return Replay(model.core).feed(minutes_of_day(table["time"].to_numpy()), table["mains"].to_numpy(), follows_gap).T
 
 
 def _error(model: ModelFile, table: pd.DataFrame, follows_gap: NDArray[np.bool_]) -> float:

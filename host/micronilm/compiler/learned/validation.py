@@ -1,0 +1,101 @@
+"""Runs a pilot model on rows that it never saw, to choose the real model's settings and to say how good it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from micronilm.compiler.hmm import Sections
+from micronilm.compiler.learned.forests import Plan
+from micronilm.compiler.learned.recording import Mask, Recording
+from micronilm.compiler.learned.rules import NOMINAL_TRUST, USUAL_QUANTILE, Rules
+from micronilm.measures import is_close
+from micronilm.model_file import NOT_SCORED, ModelFile
+from micronilm.replay import Ints, Replay
+from nilmcore.beliefs import DOUBTS
+from nilmformats.container import build_container
+
+_STRETCHES = 3
+_HELD_SHARE = 0.25
+_MOST_HELD_DECISIONS = 36_000
+_READINGS_A_DECISION = 8  # at most, in a fast recording
+
+_TRANSITION_WEIGHTS = (0, 1 / 16, 1 / 8, 1 / 4)
+_QUANTILES = (0.5, USUAL_QUANTILE, 0.62, 0.7)
+_TOTAL_WEIGHT = 0.25  # of an error in an appliance's kWh, against one in its readings
+_CLEAR_GAIN = 0.02  # a few days are a noisy guide, so a usual choice stands unless another is this much better
+_PRIOR_S = 3600  # a class of confidence seen for less than this leans on the other appliances'
+
+_Errors = NDArray[np.float64]
+
+
+def held_out_rows(recording: Recording) -> Mask:
+    """The end of each third of the recording, so that an appliance used in one week only is still tested."""
+    decisions = _MOST_HELD_DECISIONS * np.clip(60 // recording.period_s, 1, _READINGS_A_DECISION)
+    share = min(_HELD_SHARE, decisions / len(recording))
+    return np.arange(len(recording)) * _STRETCHES / len(recording) % 1 >= 1 - share
+
+
+@dataclass(frozen=True)
+class Trial:
+    pilot: Sections
+    held: Recording
+
+    def choose_rules(self) -> Rules:
+        rules = Rules.usual(len(self.held.parts_w))
+        weighted = [replace(rules, transition_weight=weight) for weight in _TRANSITION_WEIGHTS]
+        rules = min(weighted, key=lambda option: self._errors(self._watts(option)).sum())
+        costs = []
+        for quantile in _QUANTILES:
+            watts = self._watts(replace(rules, quantiles=np.full(len(rules.quantiles), quantile)))
+            cost = self._errors(watts) + _TOTAL_WEIGHT * np.abs(np.nansum(watts - self.held.parts_w, axis=1))
+            costs.append(cost * (1 - _CLEAR_GAIN * (quantile == USUAL_QUANTILE)))
+        rules = replace(rules, quantiles=np.take(_QUANTILES, np.argmin(costs, axis=0)))
+        return replace(rules, trust=self._calibrated(rules))
+
+    def revise(self, plans: Sequence[Plan], rules: Rules) -> list[Plan]:
+        """Take the clock from an appliance that did better without, and trees from one that they did not help."""
+        errors = self._errors(self._watts(rules))
+        clockless = replace(self, held=replace(self.held, minutes=np.full(len(self.held), -1, np.int32)))
+        uses_clock = self._errors(clockless._watts(rules)) >= errors
+        energy = self._energy()
+        skill = np.where(energy > 0, 1 - errors / energy.clip(min=1), 0.5).clip(min=0)
+        return [
+            replace(plan, uses_clock=bool(uses_clock[index]), merit=0.5 + min(skill[index], 0.5))
+            for index, plan in enumerate(plans)
+        ]
+
+    def scores(self, rules: Rules) -> NDArray[np.uint16]:
+        """For each appliance in thousandths: misassigned energy, then estimated over true energy."""
+        watts, energy = self._watts(rules), self._energy()
+        estimated = np.where(np.isnan(self.held.parts_w), 0, watts).sum(axis=1)
+        ratios = np.column_stack([self._errors(watts) / 2, estimated]) / energy.clip(min=1)[:, None]
+        thousandths = np.rint(1000 * ratios).clip(max=NOT_SCORED - 1)
+        return np.where(energy[:, None] > 0, thousandths, NOT_SCORED).astype(np.uint16).ravel()
+
+    def _calibrated(self, rules: Rules) -> NDArray[np.float64]:
+        """How often the answer was close, by appliance, off or on, and class of doubt."""
+        # With each class's number in place of its confidence, the decoder says which class it used.
+        numbers = np.broadcast_to(np.arange(2 * DOUBTS).reshape(2, DOUBTS) / 100, rules.trust.shape)
+        watts, classes = np.split(self._answers(replace(rules, trust=numbers)), 2)
+        seen, close = (
+            np.reshape([np.bincount(*own, 2 * DOUBTS) for own in zip(classes, counted, strict=True)], numbers.shape)
+            for counted in (~np.isnan(self.held.parts_w), is_close(watts, self.held.parts_w))
+        )
+        prior = max(_PRIOR_S / self.held.period_s, 10)
+        pooled = (close.sum(axis=0) + prior * NOMINAL_TRUST) / (seen.sum(axis=0) + prior)
+        return np.asarray((close + prior * pooled) / (seen + prior))
+
+    def _answers(self, rules: Rules) -> Ints:
+        replay = Replay(ModelFile(build_container(rules.applied_to(self.pilot))).core)
+        return np.hstack([replay.feed(self.held.minutes, self.held.mains_w, self.held.follows_gap), replay.drain()])
+
+    def _watts(self, rules: Rules) -> Ints:
+        return self._answers(rules)[: len(self.held.parts_w)]
+
+    def _errors(self, watts: Ints) -> _Errors:
+        return np.asarray(np.nansum(np.abs(watts - self.held.parts_w), axis=1))
+
+    def _energy(self) -> _Errors:
+        return np.asarray(np.nansum(self.held.parts_w, axis=1, dtype=np.float64))
