@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from micronilm import simulate_home
+from micronilm.measures import misassigned
 from micronilm.unilm.method import disaggregate, track
 from nilmcore.limits import MOST_APPLIANCES
 
@@ -78,3 +79,11 @@ def test_the_parts_add_up_to_the_mains_and_none_is_negative(levels_w, rows_each)
 def test_the_database_is_bounded():
     appliances, _ = track([stages(*range(0, 10_000, 100), rows_each=5)], 10)
     assert len(appliances) == MOST_APPLIANCES
+
+
+def test_the_command_finds_and_labels_a_kettle(cli, tmp_path):
+    home = simulate_home(4)
+    home[["time", "mains"]].to_csv(tmp_path / "mains.csv", index=False)
+    done = cli("discover", "mains.csv", "-o", "out.csv", "--method", "paper", "--region", "europe", cwd=tmp_path)
+    assert "energy ratio" in done.stderr
+    assert misassigned(pd.read_csv(tmp_path / "out.csv")["kettle"], home["kettle"]) < 0.25
