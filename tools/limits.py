@@ -48,7 +48,7 @@ def capped(*arguments: object, refused: bool = False) -> Outcome:
     if cost.peak_mb > MOST_MB or "Traceback" in text:
         raise SystemExit(f"{arguments} took {cost.peak_mb:.0f} MB and said:\n{text}")
     cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return Outcome(cpu_s, cost.peak_mb, text.splitlines()[-1])
+    return Outcome(cpu_s, cost.peak_mb, text.strip().rpartition("\n")[2])
 
 
 @cache

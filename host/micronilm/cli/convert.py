@@ -30,7 +30,9 @@ def convert(
     generation: Annotated[Several, _flag("COLUMN", "Solar or a battery's output, to add back.")] = None,
     export: Annotated[Several, _flag("COLUMN", "What the meter counts as sent to the grid.")] = None,
     import_only: Annotated[bool, typer.Option("--import-only", help="Count only what is drawn from the grid.")] = False,
-    unit: Annotated[Several, _flag("[COLUMN=]UNIT", f"{', '.join(Unit)}: for columns that state none, or one.")] = None,
+    unit: Annotated[
+        Several, _flag("[COLUMN=]UNIT", f"{', '.join(Unit)}: for every column that states none, or for COLUMN.")
+    ] = None,
     counter: Annotated[bool | None, typer.Option(help="Whether energy is a running total.")] = None,
     switch: Annotated[Several, _flag("COLUMN", "Its 0 and 1 mean off and on.")] = None,
     volts: VoltsFlag = ConvertOptions.volts,
@@ -39,10 +41,10 @@ def convert(
     timezone: Annotated[str | None, _flag("ZONE", "For times that name none, as Europe/Berlin. [default: UTC]")] = None,
     dates: Annotated[DateOrder | None, typer.Option(help="How to read 01/02/2024.")] = None,
     decimal: Annotated[DecimalMark | None, typer.Option(help="The mark before decimals.")] = None,
-    encoding: Annotated[str, _flag("NAME", "Of the text.")] = ConvertOptions.encoding,
+    encoding: Annotated[str, _flag("NAME", "The files' text encoding.")] = ConvertOptions.encoding,
     period: Annotated[int | None, _flag("SECONDS", "Between rows. [default: the mains']", min=1, max=86400)] = None,
     hold: Annotated[int | None, _flag("SECONDS", "A longer silence is an outage.", min=1)] = None,
-    offset: Annotated[int | None, _flag("SECONDS", "To add to the times of files without the mains.")] = None,
+    offset: Annotated[int | None, _flag("SECONDS", "To add to the times of files that hold only appliances.")] = None,
     since: Annotated[str | None, _flag("DATE", "Leave out what is earlier, as 2024-01-31.")] = None,
     until: Annotated[str | None, _flag("DATE", "Leave out this moment and what is later.")] = None,
 ) -> None:

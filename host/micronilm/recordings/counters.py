@@ -3,13 +3,57 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from micronilm.recordings.channel import Channel, Readings
+from micronilm.recordings.notes import Notes, counted
 from micronilm.recordings.numbers import Floats
+from micronilm.recordings.spans import JOULES_PER_WH, Spans
+from nilmcore.limits import MOST_WATTS
 
 _RESET_SHARE = 0.9  # a counter that falls below this share of its reading has started again
 _HOUR_S = 3600
+_WH_PER_KWH = 1000
+_BRIDGED_OUTAGE_S = 3600  # the energy of a shorter outage is spread over it
+_COARSE_W = 300
 
 
-def believable(readings: Floats) -> NDArray[np.bool_]:
+def counter_spans(channel: Channel, readings: Readings, hold_s: int | None, notes: Notes) -> Spans:
+    """Readings in Wh. Each rise is spread evenly over the time since the reading before."""
+    timeline, name = readings.timeline, repr(channel.name)
+    step_s = timeline.on_change_step_s if channel.layout.on_change else timeline.step_s
+    times_s, wh, across_outage = _good_readings(channel, readings)
+    if len(wh) < 2:
+        return Spans(timeline.times_s[:1], timeline.times_s[:1], np.full(1, np.nan), step_s, timeline.is_regular)
+    if falls := np.count_nonzero(wh[1:] < wh[:-1]):
+        notes.add(f"{name} is reset or steps back {counted(falls, 'time')}; no energy counts twice.")
+    rises_wh, steps_s = rises_of(wh, _WH_PER_KWH), np.diff(times_s)
+    watts = rises_wh * JOULES_PER_WH / steps_s
+
+    jumps = (watts > MOST_WATTS) & (rises_wh > 1.5 * _WH_PER_KWH)
+    if jumps.sum() > 5 + len(jumps) // 10:
+        jumps[:] = False  # more likely a wrong unit, which the check on the whole mains will name
+    too_long = steps_s > hold_s if hold_s else across_outage & (steps_s > max(_BRIDGED_OUTAGE_S, 3 * timeline.step_s))
+    for dropped, why in ((jumps, "in jumps that no house could draw"), (too_long, "in outages (see --hold)")):
+        watts[dropped & (rises_wh > 0)] = np.nan
+        if kwh := rises_wh[dropped].sum() / _WH_PER_KWH:
+            notes.add(f"{name} rose by {kwh:,.3f} kWh {why}, which is left out.")
+    if (finest_w := watts.min(where=watts > 0, initial=np.inf)) > _COARSE_W and (watts == 0).any() and watts.any():
+        notes.add(f"{name} counts in steps worth {finest_w:,.0f} W; a longer --period smooths them.")
+    return Spans(times_s[:-1], times_s[1:], watts, step_s, timeline.is_regular)
+
+
+def _good_readings(channel: Channel, readings: Readings) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+    """Their times and values, and which steps between them pass over rows without one."""
+    times_s, wh, file_ends_s = readings.timeline.times_s, readings.values, readings.timeline.file_ends_s
+    if channel.layout.hourly_statistics:
+        times_s, wh = _from_hourly_statistics(times_s, wh)
+    if channel.layout.on_change and times_s[-1] < file_ends_s:
+        times_s, wh = np.append(times_s, file_ends_s), np.append(wh, wh[-1])
+    good = np.isfinite(wh)
+    good[good] = _believable(wh[good])
+    return times_s[good], wh[good], np.diff(np.flatnonzero(good)) > 1
+
+
+def _believable(readings: Floats) -> NDArray[np.bool_]:
     """False for a run of equal readings, mostly zeros, after which the counter goes on from where it was."""
     run_starts = np.diff(readings, prepend=np.nan) != 0
     levels = readings[run_starts]
@@ -31,7 +75,7 @@ def rises_of(readings: Floats, largest_step_back: float) -> Floats:
     return np.diff(highest)
 
 
-def from_hourly_statistics(times_s: Floats, readings: Floats) -> tuple[Floats, Floats]:
+def _from_hourly_statistics(times_s: Floats, readings: Floats) -> tuple[Floats, Floats]:
     """Move the leading rows that fall on whole hours to the end of their hour, where the reading was taken."""
     off_the_hour = np.flatnonzero(times_s % _HOUR_S)
     hourly = off_the_hour[0] if len(off_the_hour) else len(times_s)

@@ -38,12 +38,12 @@ def in_batches(count: int) -> Iterator[slice]:
 
 
 def _grouped(mark: str) -> str:
-    return rf"[-+]?[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+"
+    return rf"[-+]?[1-9][0-9]{{0,2}}(?:{re.escape(mark)}[0-9]{{3}})+"
 
 
 def _spelling(decimal: DecimalMark) -> str:
     point, group = _MARKS[decimal]
-    return rf"(?:{_grouped(group)}|[-+]?\d*)(?:{re.escape(point)}\d*)?(?:e[-+]?\d+)?"
+    return rf"(?:{_grouped(group)}|[-+]?[0-9]*)(?:{re.escape(point)}[0-9]*)?(?:e[-+]?[0-9]+)?"
 
 
 def _plain(cells: "pd.Series[str]") -> "pd.Series[str]":

@@ -1,9 +1,7 @@
 """The shape of a text file, from its first lines: the separator, the header, and where the rows begin."""
 
-import bz2
 import csv
 import gzip
-import lzma
 import re
 import zlib
 from collections import Counter
@@ -26,14 +24,14 @@ DATE = re.compile(
     re.IGNORECASE,
 )
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?", re.IGNORECASE)
+_OPEN_CELL = re.compile(r'(^|[\t;|,])"[^"]*$')
 
 _HEAD_CHARACTERS = 1 << 19
 _HEAD_LINES = 300
 _SEPARATORS = "\t;|, "  # commas and spaces last, since they also stand inside numbers and dates
-_OPENERS: dict[str, Callable[..., TextIO]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _NOT_TEXT = {
     (".xlsx", ".xls", ".ods", ".numbers"): "is a spreadsheet; save it as CSV",
-    (".zip", ".7z", ".tar", ".tgz"): "is an archive; unpack it and give the files inside",
+    (".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz"): "is an archive; unpack it and give the files inside",
     (".h5", ".hdf5", ".parquet", ".json", ".db"): "is not CSV; export its series as CSV",
     (".nilm",): "is a model, not a recording; check the order of the arguments",
 }
@@ -69,15 +67,16 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
             raise MicronilmError(f"{path} {advice}")
     if path.exists() and not path.is_file():
         raise MicronilmError(f"{path} is not an ordinary file; save it as one, since it is read more than once")
+    opener: Callable[..., TextIO] = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding=encoding) as text:
+        with opener(path, "rt", encoding=encoding) as text:
             yield text
     except UnicodeError as error:
         raise NeedsFlag(
             f"{path} is not {encoding.removesuffix('-sig').upper()} text; save it as CSV in UTF-8, "
             "or name its encoding, as in --encoding cp1252 or --encoding utf-16"
         ) from error
-    except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise MicronilmError(f"{path} does not unpack ({error}); copy or export it again") from error
 
 
@@ -110,14 +109,17 @@ def outline_of(path: Path, encoding: str) -> Outline:
 
 def _unwrapped(lines: list[str]) -> list[str]:
     """Joins lines that break inside a quoted cell. Empty lines take their places, so that the count holds."""
-    for number in range(len(lines) - 1):
-        if lines[number].count('"') % 2 and '"' in lines[number + 1]:
-            lines[number : number + 2] = "", f"{lines[number]} {lines[number + 1]}"
+    first = 0
+    for number in range(1, len(lines)):
+        if lines[first].count('"') % 2 and _OPEN_CELL.search(lines[first]) and '"' in lines[number]:
+            lines[first], lines[number] = f"{lines[first]} {lines[number]}", ""
+        else:
+            first = number
     return lines
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    if len(line) > csv.field_size_limit() or line.startswith("#") and not line[1:2] == separator != " ":
+    if len(line) > csv.field_size_limit() or line.startswith("#"):
         return []
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]

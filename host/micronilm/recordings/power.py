@@ -4,28 +4,24 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from micronilm.errors import MicronilmError
 from micronilm.recordings.channel import Channel, Key, Readings
 from micronilm.recordings.choosing import flat, select
-from micronilm.recordings.counters import believable, from_hourly_statistics, rises_of
+from micronilm.recordings.counters import counter_spans
 from micronilm.recordings.measures import Evidence, Measure
-from micronilm.recordings.notes import Notes, counted, duration, listed, moment
+from micronilm.recordings.notes import Notes, duration, listed, moment
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import ConvertOptions
-from micronilm.recordings.spans import Spans
+from micronilm.recordings.spans import JOULES_PER_WH, Spans
 from micronilm.units import ENERGY, Unit, scale_of
-from nilmcore.limits import MOST_WATTS
-
-_JOULES_PER_WH = 3600
-_WH_PER_KWH = 1000
-_SLOWEST_ON_CHANGE_STEP_S = 60
 
 # A sensor that reports on change has failed if it falls silent under load, for long and far longer than it used to.
 _STALL_LOAD_W = 20
-_STALL_S = {True: 2 * 3600, False: 6 * 3600}  # the mains, and an appliance
+_MAINS_STALL_S = 2 * 3600
+_PLUG_STALL_S = 6 * 3600
 _STALL_STEPS = 30
-_BRIDGED_OUTAGE_S = 3600  # a counter's energy during a shorter outage is spread over it
 
 
 class Wattmeter:
@@ -59,10 +55,10 @@ class Wattmeter:
         self._precedents.setdefault(channel.path, measure)
         readings.values *= scale_of(measure.unit, self._options.volts)
         if measure.counter:
-            return self._counted(channel, readings)
+            return counter_spans(channel, readings, self._options.hold_s, self._notes)
         spans = self._held(channel, readings, readings.values, is_mains, is_energy=measure.unit in ENERGY)
         if measure.unit in ENERGY:
-            spans.watts *= _JOULES_PER_WH / (spans.ends_s - spans.starts_s)
+            spans.watts *= JOULES_PER_WH / (spans.ends_s - spans.starts_s)
         return spans
 
     def is_switch(self, channel: Channel) -> bool:
@@ -98,17 +94,12 @@ class Wattmeter:
             return Spans(timeline.times_s, timeline.ends_s(hold_s), watts, step_s, timeline.is_regular)
         ends_s = np.append(timeline.times_s[1:], timeline.file_ends_s)
         self._cut_at_outages(channel, readings, ends_s, is_mains)
-        return Spans(timeline.times_s, ends_s, watts, _on_change_step_s(readings), timeline.is_regular)
+        return Spans(timeline.times_s, ends_s, watts, timeline.on_change_step_s, timeline.is_regular)
 
     def _cut_at_outages(self, channel: Channel, readings: Readings, ends_s: Floats, is_mains: bool) -> None:
-        starts_s, hold_s = readings.timeline.times_s, self._options.hold_s
-        loaded = np.abs(readings.values) >= _STALL_LOAD_W
-        rows = np.flatnonzero(
-            (ends_s - starts_s > (hold_s or _STALL_S[is_mains])) & (loaded | bool(hold_s and is_mains))
-        )
-        usual_s = np.minimum(readings.timeline.local_steps_s(rows), ends_s[rows] - starts_s[rows])
-        stalled = ends_s[rows] - starts_s[rows] > (0 if hold_s else _STALL_STEPS * usual_s)
-        rows, cut_s = rows[stalled], starts_s[rows[stalled]] + usual_s[stalled].clip(max=hold_s or np.inf)
+        """An outage of the mains is one of everything in its file."""
+        starts_s = readings.timeline.times_s
+        rows, cut_s = _stalls(readings, ends_s - starts_s, self._options.hold_s, is_mains)
         if len(rows):
             self._notes.add(
                 f"{channel.name!r} fell silent for {duration((ends_s[rows] - cut_s).sum())} in all, first at "
@@ -120,40 +111,13 @@ class Wattmeter:
         elif outages_s := sorted(self._outages_s[channel.path]):
             np.minimum(ends_s, np.append(outages_s, np.inf)[np.searchsorted(outages_s, starts_s, "right")], out=ends_s)
 
-    def _counted(self, channel: Channel, readings: Readings) -> Spans:
-        """A counter's rise is spread evenly over the time since its last reading."""
-        timeline, layout = readings.timeline, channel.layout
-        times_s, wh = timeline.times_s, readings.values
-        if layout.hourly_statistics:
-            times_s, wh = from_hourly_statistics(times_s, wh)
-        if layout.on_change and times_s[-1] < timeline.file_ends_s:
-            times_s, wh = np.append(times_s, timeline.file_ends_s), np.append(wh, wh[-1])
-        good = np.isfinite(wh)
-        good[good] = believable(wh[good])
-        if good.sum() < 2:
-            raise MicronilmError(f"{channel.path}: the counter {channel.name!r} needs two readings; export more")
-        across_outage = np.diff(np.flatnonzero(good)) > 1
-        if not good.all():
-            times_s, wh = times_s[good], wh[good]
-        if falls := np.count_nonzero(wh[1:] < wh[:-1]):
-            self._notes.add(
-                f"{channel.name!r} is reset or steps back {counted(falls, 'time')}; no energy counts twice."
-            )
-        rises_wh, steps_s = rises_of(wh, _WH_PER_KWH), np.diff(times_s)
-        watts = rises_wh * _JOULES_PER_WH / steps_s
-        jumps = (watts > MOST_WATTS) & (rises_wh > 1.5 * _WH_PER_KWH)
-        bridged_s, hold_s = max(_BRIDGED_OUTAGE_S, 3 * timeline.step_s), self._options.hold_s
-        too_long = steps_s > hold_s if hold_s else across_outage & (steps_s > bridged_s)
-        if jumps.sum() > 5 + len(jumps) // 10:
-            jumps[:] = False  # more likely a wrong unit, which the check on the whole mains will name
-        for dropped, why in ((jumps, "in jumps that no house could draw"), (too_long, "in outages (see --hold)")):
-            watts[dropped] = np.nan
-            if kwh := rises_wh[dropped].sum() / _WH_PER_KWH:
-                self._notes.add(f"{channel.name!r} rose by {kwh:,.3f} kWh {why}, which is left out.")
-        step_s = _on_change_step_s(readings) if layout.on_change else timeline.step_s
-        return Spans(times_s[:-1], times_s[1:], watts, step_s, timeline.is_regular)
 
-
-def _on_change_step_s(readings: Readings) -> float:
-    timeline = readings.timeline
-    return timeline.step_s if timeline.is_regular else min(timeline.step_s, _SLOWEST_ON_CHANGE_STEP_S)
+def _stalls(
+    readings: Readings, silences_s: Floats, hold_s: int | None, is_mains: bool
+) -> tuple[NDArray[np.intp], Floats]:
+    """The rows after which a sensor that reports on change has failed, and when each one's value ends."""
+    suspect = np.abs(readings.values) >= (0 if hold_s and is_mains else _STALL_LOAD_W)
+    rows = np.flatnonzero(suspect & (silences_s > (hold_s or (_MAINS_STALL_S if is_mains else _PLUG_STALL_S))))
+    usual_s = readings.timeline.local_steps_s(rows).clip(max=hold_s or np.inf)
+    stalled = silences_s[rows] > (hold_s or _STALL_STEPS * usual_s)
+    return rows[stalled], readings.timeline.times_s[rows[stalled]] + usual_s[stalled]

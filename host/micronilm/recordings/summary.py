@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from micronilm.recordings.notes import counted, duration, moment
+from micronilm.recordings.spans import JOULES_PER_WH
 
-_JOULES_PER_KWH = 3.6e6
 _WIDEST_NAME = 30
 
 
@@ -23,7 +23,7 @@ def summary_of(table: pd.DataFrame, period_s: int, origins: Mapping[str, str]) -
     width, mains_w = min(_WIDEST_NAME, max(map(len, origins))), table["mains"].to_numpy()
     for name, origin in origins.items():
         watts = table[name].to_numpy()
-        kwh = np.nansum(watts, dtype=np.float64) * period_s / _JOULES_PER_KWH
+        kwh = np.nansum(watts, dtype=np.float64) * period_s / JOULES_PER_WH / 1000
         line = f"  {name:{width}} {kwh:10,.3f} kWh  from {origin}"
         if unknown := np.count_nonzero(np.isnan(watts)):
             line += f"; not known in {counted(unknown, 'row')}"

@@ -35,6 +35,11 @@ class Timeline:
         steps_s = self._sample_of_steps_s
         return bool((np.diff(steps_s, prepend=steps_s[0]) == 0).mean() >= 0.7)
 
+    @property
+    def on_change_step_s(self) -> float:
+        """A step that resolves a series which may be quiet for most of the time."""
+        return self.step_s if self.is_regular else min(self.step_s, _UNEVEN_HOLD_S)
+
     def local_steps_s(self, rows: NDArray[np.intp]) -> Floats:
         """The usual step around each of these rows, since a file may change its rate."""
         steps_s = np.diff(self.times_s) if len(self.times_s) > 1 else np.ones(1)

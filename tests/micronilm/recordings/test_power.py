@@ -77,6 +77,17 @@ def test_a_counter_bridges_a_short_outage_and_owns_up_to_a_long_one(converted, c
     assert "rose by 1.000 kWh in outages" in caplog.text
 
 
+def test_a_counter_too_coarse_for_its_rate_is_pointed_out(converted, caplog):
+    lines = rows("unix,meter kWh", [f"{100 + n // 6 / 100:.2f}" for n in range(61)], 10)
+    assert set(converted(lines)["mains"]) == {0, 3600} and "steps worth 3,600 W; a longer --period" in caplog.text
+    assert set(converted(lines, period_s=60)["mains"]) == {600}
+
+
+def test_a_plug_that_never_gave_two_readings_is_left_out(converted, caplog):
+    lines = history(mains=[(0, 500), (10, 600)], tv_energy=[(0, 5.5), (5, "unavailable")])
+    assert list(converted(lines)) == ["time", "mains"] and "Left out 'tv'" in caplog.text
+
+
 def test_hourly_statistics_of_a_counter_belong_to_the_end_of_their_hour(converted):
     changes = [(0, 100.1), (3600, 100.6), (7200, 101.6), (7200 + 1800, 101.1), (7200 + 3660, 101.6)]
     table = converted(history(house_energy=changes), period_s=1800)

@@ -58,6 +58,7 @@ SPELLINGS = {
     "two files pasted together": text(rows=ROWS[:5]) + text(rows=ROWS[3:]),
     "newest first": text(rows=ROWS[::-1]),
     "a column of remarks": CLEAN.replace("\n", ",fine\n").replace("kettle,fine", "kettle,remark"),
+    "inches in the remarks": CLEAN.replace("\n", ',55" screen\n').replace('kettle,55" screen', "kettle,remark"),
     "the index that pandas writes": "".join(f"{n - 1 if n else ''},{line}\n" for n, line in enumerate(CLEAN.split())),
     "milliseconds": text(time=lambda seconds: f"{seconds}000"),
     "nanoseconds": text(time=lambda seconds: f"{seconds}000000000"),
@@ -138,7 +139,7 @@ def test_thousands_against_decimals(converted):
     assert converted(["time;mains", "0;386", "1;1.234"], decimal="comma")["mains"].tolist() == [386, 1234]
 
 
-@pytest.mark.parametrize("cell", ["about 500", "#REF!", "inf", "1e999"])
+@pytest.mark.parametrize("cell", ["about 500", "#REF!", "inf", "1e999", "5٣0"])
 def test_a_cell_that_is_no_number_is_a_gap_and_is_quoted(converted, caplog, cell):
     assert converted(["time,mains", "0,400", f"1,{cell}", "2,600"])["time"].tolist() == [0, 2]
     assert repr(cell) in caplog.text
