@@ -10,7 +10,6 @@ if sys.implementation.name != "micropython":
 _HOURS = const(24)
 _CALM_W = const(4)  # changes below this are all alike
 _UNREST_MINUTES = const(24)
-_FIRST_MINUTES = const(3)
 _CLEARANCE = const(16)  # times the usual change; noise reaches about ten
 
 BASE = const(0)  # the lowest level of the last day
@@ -48,9 +47,9 @@ def pass_minute(background: "ptr32", watts: int) -> None:
 
 @micropython.bytecode
 def stands_clear(background: "ptr32", step_w: int) -> bool:
-    """Whether a step is too large to be noise. Until the noise has been heard for a while, none is."""
+    """Whether a step is too large to be noise."""
     allowed_unrest = log2(step_w + _CLEARANCE * _CALM_W) - log2(_CLEARANCE)
-    return background[_MINUTES] >= _FIRST_MINUTES and background[UNREST] <= allowed_unrest
+    return background[UNREST] <= allowed_unrest
 
 
 @micropython.bytecode

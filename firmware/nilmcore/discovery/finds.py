@@ -17,6 +17,7 @@ if sys.implementation.name != "micropython":
 Find = namedtuple("Find", ("identity", "slot", "name", "suggestion", "confidence", "label", "description"))
 
 _LISTENING_REACH = 3  # standard deviations of power
+_AUDIBLE_W = 300  # even in a restless house
 _EARLY_S = 5  # an edge is timed no better than this
 
 
@@ -101,7 +102,7 @@ def heard(learner: Learner) -> int:
     now = learner.memory.head[CLOCK]
     for pulse in range(pulses.RISES_END, pulses.PULSES_END, pulses.FIELDS):
         is_new = since(table[pulse + pulses.START], now) <= since(began, now)
-        if table[pulse + pulses.WATTS] and table[pulse + pulses.CLEAN] and is_new:
+        if is_new and table[pulse + pulses.WATTS] >= (1 if table[pulse + pulses.CLEAN] else _AUDIBLE_W):
             learner.listening = None
             return name(learner, _find_for(learner, table[pulse : pulse + pulses.FIELDS]), text)
     return 0

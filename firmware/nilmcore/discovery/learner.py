@@ -61,6 +61,7 @@ class Learner:
         self.held = 0
         self._booked_slot = 0
         self._guessed_rise = 0
+        self._minute_of_day = -1
         self._unseen = 0  # enough of the newest energy for a rise that is not yet sized
         pace = self.observer.pace
         self._unseen_readings = pace.median + (pace.settle + 2) * pace.stride
@@ -73,6 +74,7 @@ class Learner:
     def step(self, watts: int, minute_of_day: int = -1) -> bool:
         """Take a reading. True if it booked energy to a find."""
         recent = self.observer.recent
+        self._minute_of_day = minute_of_day
         settled = observe(self.observer, watts, minute_of_day)
         self.always_on = min(watts, recent.background[BASE])
         load_w = watts - self.always_on
@@ -86,10 +88,10 @@ class Learner:
         self.held -= self.booked_other
         return booked
 
-    def drain(self, minute_of_day: int = -1) -> bool:
+    def drain(self) -> bool:
         """Before a gap or the end: book one more of the pulses that have stopped. False when none is left."""
         self.booked_other = 0
-        while settle(self.observer, minute_of_day, True):
+        while settle(self.observer, self._minute_of_day, True):
             if self._book(True):
                 return True
         return self._book(False)

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag
-from micronilm.cli.tables import print_table
 from micronilm.discovery import DiscoveryMethod
 from micronilm.discovery.homefile import write_home
 from micronilm.errors import MicronilmError
@@ -67,8 +66,8 @@ def print_finds(found: list[finds.Find]) -> None:
     if not found:
         print("Nothing found yet: an appliance must switch cleanly on and off a few times, which may take days.")
         return
-    rows = [
-        [find.label, f"{find.confidence}%" if find.confidence and not find.name else "", find.description]
-        for find in found
-    ]
-    print_table(["find", "confidence", "description"], rows)
+    width = max(len("label"), *(len(find.label) for find in found))
+    print(f"find  {'label':{width}}  confidence  description")
+    for find in found:
+        confidence = "named" if find.name else f"{find.confidence}%" if find.confidence else ""
+        print(f"{find.identity:4}  {find.label:{width}}  {confidence:>10}  {find.description}")
