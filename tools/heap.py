@@ -26,7 +26,7 @@ from micronilm.zones import zone_settings
 from tools.datasets import recording
 
 _CHIP = Path(__file__).parent / "board" / "bare_chip.py"
-_HOURLY = b"decoder\nselftest\nstatus\n"
+_HOURLY = b"decoder\nselftest\nwaveform\nstatus\n"
 
 
 def main() -> None:

@@ -21,10 +21,6 @@ _USAGE = "use: calibrate [probe | reset | set PIN GAIN NOISE_MV PHASE_DEG]"
 def command(sampler: "Sampler", words: "list[str]") -> "dict[str, Any]":
     """The reply to one console line. Raises ValueError to refuse it."""
     rest = words[1:]
-    if words[0] == "waveform":
-        from meter.waveform import waveform
-
-        return waveform(sampler.window, " ".join(rest))
     section = json.loads(sampler.section_json)
     wiring = read_wiring(section)
     if rest == ["probe"]:

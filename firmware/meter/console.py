@@ -11,7 +11,7 @@ if sys.implementation.name != "micropython":
     from meter.loop import Meter
 
 _HELP = (
-    "status | decoder | waveform | selftest | save | quiet on/off | time [UNIX] | calibrate ... | "
+    "status | decoder | waveform [N] | selftest | save | quiet on/off | time [UNIX] | calibrate ... | "
     "finds | name FIND [NAME] | forget FIND | listen [NAME or -]"
 )
 
@@ -29,7 +29,7 @@ def answer(meter: "Meter", line: bytes) -> "dict[str, Any]":
         reply = {"error": str(error)}
     except MemoryError:
         reply = {"error": "there is not enough memory for that; deploy a smaller model"}
-    for module in "meter.calibration", "meter.console_finds", "meter.selftest", "nilmcore.wiring":
+    for module in "meter.calibration", "meter.console_finds", "meter.selftest", "meter.waveform", "nilmcore.wiring":
         unload(module)
     reply["command"] = word
     return reply
@@ -59,12 +59,16 @@ def _obey(meter: "Meter", word: str, rest: str) -> "dict[str, Any]":
         from meter.console_finds import obey
 
         return obey(meter, word, rest)
-    if word in ("calibrate", "waveform"):
-        if not meter.sampler:
-            raise ValueError(view.problem)
+    if word in ("calibrate", "waveform") and not meter.sampler:
+        raise ValueError(view.problem)
+    if word == "calibrate":
         from meter.calibration import command
 
         return command(meter.sampler, [word] + rest.split())
+    if word == "waveform":
+        from meter.waveform import waveform
+
+        return waveform(meter.sampler.window, rest)
     if word == "help":
         return {"commands": _HELP}
     raise ValueError("use one of: " + _HELP)

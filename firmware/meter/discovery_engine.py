@@ -105,6 +105,7 @@ class DiscoveryEngine(Engine):
             finds.stop_listening(self.learner)
 
     def _lay_out(self) -> None:
+        self.view.finds = []  # there may be no room for two lists
         listed = finds.listed(self.learner)
         keys = [find.name or f"find_{find.identity}" for find in listed]
         self.news += [

@@ -20,7 +20,7 @@ _SAVE_INTERVAL_S = const(300)  # the most that a power cut loses
 _GAP_S = const(30)  # a shorter stall is bridged by the next reading; a longer one, or a fault that long, is a gap
 _POLL_MS = const(100)
 _WATCHDOG_MS = const(60000)
-_WATCHDOG_AFTER_S = const(30)  # it cannot be stopped, so `deploy` gets in before it starts
+_WATCHDOG_AFTER_S = const(30)  # it cannot be stopped, so this leaves time to get in with mpremote
 _MEDIAN_S = const(5)  # drops an inrush of up to two seconds
 _SLOPE_W = const(15)
 
@@ -76,6 +76,8 @@ class Meter:
             try:
                 part.save()
                 self.complain("", part)
+            except MemoryError:
+                self.complain("cannot save for lack of memory; forget some finds, or turn a radio off", part)
             except OSError as error:
                 self.complain(f"cannot save ({error}); if the flash is full, delete files from it", part)
         self._saved_layout = self.view.layout

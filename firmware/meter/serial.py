@@ -31,8 +31,11 @@ class Serial:
 
     def send(self, line: "dict[str, Any]") -> None:
         if self.has_room():
-            self._sink.write(json.dumps(line))
-            self._sink.write("\n")  # apart, since joining them would take the heap for a second copy
+            try:
+                self._sink.write(json.dumps(line))
+            except MemoryError:
+                json.dump(line, self._sink)  # many small writes: slow, but it needs no block of heap
+            self._sink.write("\n")
 
     def receive(self) -> "bytes | None":
         """The next whole line. One that is too long comes back cut to a byte more than the limit."""
