@@ -1,25 +1,21 @@
 """Finds appliances with no compiled model, and keeps what it has learned in finds.nilm."""
 
-import os
 import sys
-from array import array
-from binascii import crc32
 
 from meter.engine import Engine
-from meter.storage import write_sections
-from nilmcore.discovery import finds, saved
-from nilmcore.sections import read_sections, take
+from meter.storage import unload, write_sections
 
 if sys.implementation.name != "micropython":
+    from array import array
     from typing import Any
 
     from meter.ledger import Ledger
     from meter.view import View
     from nilmcore._host import const
+    from nilmcore.discovery.finds import Find
     from nilmcore.discovery.learner import Learner
 
-_PATH = "finds.nilm"
-_ORIGIN = b"FROM"  # a checksum of the file that the learning began from
+PATH = "finds.nilm"
 _LEARNING_SAVED_S = const(3600)  # finds and names are saved at once; this is for what is only learned
 _LISTEN_S = const(600)
 
@@ -28,17 +24,16 @@ class DiscoveryEngine(Engine):
     mode = "discovery"
     local_time = True
 
-    def __init__(
-        self, view: "View", ledger: "Ledger", deployed: "dict[bytes, array[int]]", problems: "list[str]"
-    ) -> None:
-        self.learner, self._origin = _resumed(deployed, view.quantity, problems)
+    def __init__(self, view: "View", ledger: "Ledger", learner: "Learner", sections: "dict[bytes, array[int]]") -> None:
+        """`sections` are the learner's own tables, so they are always ready to be saved."""
+        self.learner = learner
+        self._sections = sections
         self.listening_s = 0
         self.heard: int | None = None
         self.refusal = ""  # why listening came to nothing
         self._saved_revision = self._shown_revision = self.learner.revision
         self._unsaved_s = 0
         super().__init__(view, ledger)
-        self.news.clear()
 
     def step(self, watts: int, minute_of_day: int) -> None:
         learner, ledger = self.learner, self.ledger
@@ -70,20 +65,18 @@ class DiscoveryEngine(Engine):
     def save(self) -> None:
         self._lay_out()  # descriptions and suggestions move on
         if self.learner.revision != self._saved_revision or self._unsaved_s >= _LEARNING_SAVED_S:
-            sections = saved.sections(self.learner)
-            sections[_ORIGIN] = array("I", (self._origin,))
-            write_sections(_PATH, sections)
+            write_sections(PATH, self._sections)
             self._saved_revision, self._unsaved_s = self.learner.revision, 0
 
     def name(self, identity: int, name: str) -> int:
-        return finds.name(self.learner, identity, name)
+        return int(_finds().name(self.learner, identity, name))
 
     def listen(self, name: str) -> None:
         """Give `name` to the next appliance that is switched on and then off. An empty name calls it off."""
         if name:
-            finds.listen(self.learner, name)
+            _finds().listen(self.learner, name)
         else:
-            finds.stop_listening(self.learner)
+            _finds().stop_listening(self.learner)
         self.listening_s, self.heard, self.refusal = _LISTEN_S if name else 0, None, ""
 
     def describe(self) -> "dict[str, Any]":
@@ -97,49 +90,36 @@ class DiscoveryEngine(Engine):
 
     def _keep_listening(self) -> None:
         try:
-            self.heard = finds.heard(self.learner) or None
+            self.heard = _finds().heard(self.learner) or None
         except ValueError as error:
             self.refusal = str(error)
         self.listening_s = 0 if self.heard or self.refusal else self.listening_s - 1
         if not self.listening_s:
-            finds.stop_listening(self.learner)
+            _finds().stop_listening(self.learner)
 
     def _lay_out(self) -> None:
         self.view.finds = []  # there may be no room for two lists
-        listed = finds.listed(self.learner)
+        listed = _finds().listed(self.learner)
+        for module in "finds", "portrait", "names":
+            unload("nilmcore.discovery." + module)
         keys = [find.name or f"find_{find.identity}" for find in listed]
-        self.news += [
-            dict(described(find), type="find") for key, find in zip(keys, listed) if key not in self.view.keys
-        ]
+        for key, find in zip(keys, listed):
+            if self.view.keys and key not in self.view.keys:
+                self.news.append(dict(described(find), type="find"))
         rest = ["always_on", "other"]
         self._arrange(keys + rest, [find.label for find in listed] + rest, len(listed))
         self.view.finds, self._slots = listed, [find.slot for find in listed]
         self._shown_revision = self.learner.revision
 
 
-def described(find: "finds.Find") -> "dict[str, Any]":
+def _finds() -> "Any":
+    """The code that describes and names finds. It is needed every few minutes, and dropped in between."""
+    from nilmcore.discovery import finds
+
+    return finds
+
+
+def described(find: "Find") -> "dict[str, Any]":
     fields = {field: getattr(find, field) for field in ("label", "name", "suggestion", "confidence", "description")}
     fields["id"] = find.identity
     return fields
-
-
-def _resumed(deployed: "dict[bytes, array[int]]", quantity: str, problems: "list[str]") -> "tuple[Learner, int]":
-    """What the board has learned for itself, unless it has since been given another head start."""
-    origin = 0
-    for tag in sorted(deployed):
-        origin = crc32(deployed[tag], origin)
-    given = saved.load(deployed)
-    is_head_start, label_map = any(given.identities), (given.rules, given.labels)
-    del given  # there is no room for two
-    try:
-        if _PATH in os.listdir():
-            with open(_PATH, "rb") as stream:
-                own = read_sections(stream)
-            own_origin = take(own, _ORIGIN, "I", 1)[0] if _ORIGIN in own else origin
-            if own_origin == origin or not is_head_start:
-                learner = saved.load(own, 1, quantity)
-                learner.rules, learner.labels = label_map
-                return learner, own_origin
-    except (OSError, ValueError):
-        problems.append(_PATH + " was damaged, so discovery has started again")
-    return saved.load(deployed, 1, quantity), origin

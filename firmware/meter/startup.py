@@ -18,9 +18,11 @@ if sys.implementation.name != "micropython":
     from meter.view import View
 
 _ONLY_AT_START = (
+    "meter.finds_reader",
     "meter.ledger_reader",
     "meter.settings",
     "nilmcore.learned_model",
+    "nilmcore.discovery.saved",
     "nilmcore.limits",
     "nilmcore.model",
     "nilmcore.sections",
@@ -132,8 +134,12 @@ def _load_engine(path: str, view: "View", ledger: "Ledger", problems: "list[str]
         sections = read_sections(stream)
     if b"DISC" in sections:
         from meter.discovery_engine import DiscoveryEngine
+        from meter.finds_reader import resume
 
-        return DiscoveryEngine(view, ledger, sections, problems)
+        learner, sections = resume(sections, view.quantity, problems)
+        del resume
+        _drop_loaders()
+        return DiscoveryEngine(view, ledger, learner, sections)
     from meter.model_engine import ModelEngine
     from nilmcore.model import Model
 
