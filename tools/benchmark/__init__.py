@@ -1,1 +1,1 @@
-"""The benchmark: python -m tools.benchmark [PART ...]. It prints the tables of docs/speed.md."""
+"""The benchmark: `python -m tools.benchmark [PART ...]`."""

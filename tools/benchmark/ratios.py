@@ -12,8 +12,8 @@ import pandas as pd
 import micronilm
 from micronilm.evaluation import TEACHING_SHARE
 from micronilm.methods import Method
-from micronilm.table import writing_table
-from tools.benchmark.timing import MICRONILM, time_call, time_process
+from micronilm.table import write_table
+from tools.benchmark.timing import MICRONILM, print_heading, print_row, time_call, time_process
 from tools.datasets import DATA, recording
 
 _HOUSE = "redd1"
@@ -29,8 +29,7 @@ def _baseline() -> tuple[float, float]:
 
 
 def _write(path: Path, table: pd.DataFrame) -> Path:
-    with writing_table(path) as append:
-        append(table)
+    write_table(table, path)
     return path
 
 
@@ -40,12 +39,11 @@ def measure(folder: Path) -> None:
     teach, test = _write(folder / "teach.csv", house[:cut]), house[["time", "mains"]][cut:]
     times_s = house["time"][0] + (house["time"][1] - house["time"][0]) * np.arange(_LONG_ROWS)
     long = _write(folder / "long.csv", pd.DataFrame({"time": times_s, "mains": np.resize(house["mains"], _LONG_ROWS)}))
-    print(f"Medians of {_ROUNDS} rounds on {_HOUSE}; `run` reads and writes {_LONG_ROWS:,} rows.\n")
-    print("| Method | Baseline, µs a reading | Decoding, × as fast | `run`, × as fast | `compile`, × as long |")
-    print("|---|---|---|---|---|")
+    print(f"Medians of {_ROUNDS} rounds on {_HOUSE}; `run` reads and writes {_LONG_ROWS:,} rows.")
+    print_heading("Method", "Baseline, µs a reading", "Decoding, × as fast", "`run`, × as fast", "`compile`, × as long")
     for method in Method:
         rounds = [_round(method, teach, test, long) for _ in range(_ROUNDS)]
-        print(f"| {method} |", *(f"{median(column):.1f} |" for column in zip(*rounds, strict=True)), flush=True)
+        print_row(method, *(f"{median(column):.1f}" for column in zip(*rounds, strict=True)))
 
 
 def _round(method: Method, teach: Path, test: pd.DataFrame, long: Path) -> tuple[float, ...]:

@@ -1,4 +1,4 @@
-"""Times whole processes and calls."""
+"""Times whole processes and calls, and prints the figures as Markdown."""
 
 import os
 import subprocess
@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 MICRONILM = (sys.executable, "-m", "micronilm")
@@ -17,10 +18,10 @@ class Cost:
     peak_mb: float
 
 
-def time_process(*command: object) -> Cost:
+def time_process(*command: object, cwd: Path | None = None) -> Cost:
     """Wall time, start-up included, and peak resident memory."""
     # A child starts with its parent's peak, so a small go-between does the measuring.
-    done = subprocess.run([sys.executable, "-I", __file__, *map(str, command)], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-I", __file__, *map(str, command)], cwd=cwd, capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
     return Cost(*map(float, done.stdout.split()))
@@ -34,6 +35,16 @@ def time_call(work: Callable[[], object], repeats: int = 5) -> float:
         work()
         seconds.append(time.perf_counter() - start_s)
     return median(seconds[1:])
+
+
+def print_row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_heading(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print("|---" * len(cells) + "|")
 
 
 def _measure(command: list[str]) -> None:
