@@ -32,7 +32,7 @@ _FEWEST_ROWS_TO_VALIDATE = 200
 _MOST_TREES = 1500  # for the host, which has no limit on memory
 
 # A board's budget is for the file and for what running it takes beyond the paper's decoder.
-_DECODER_BYTES = 6000
+_DECODER_BYTES = 14_000
 _LOOK_AHEAD_BYTES = 3000
 _FOREST_SECTION_BYTES = 54  # the headings of the forests' six sections
 _LEVEL_BYTES = 14  # TOFF, BIAS and STEP
