@@ -59,7 +59,8 @@ def _decoding(model: micronilm.ModelFile) -> _Step:
 def _recorded(start: Callable[[], _Step], readings: Sequence[tuple[int, int]]) -> tuple[list[list[Call]], ...]:
     """The calls of steps drawn at random, and of those that CPython found slowest: qemu is too slow for them all."""
     sampled = np.random.default_rng(0).choice(len(readings), _SAMPLED_STEPS, replace=False).tolist()
-    slowest = np.argsort(np.minimum(*(_timed_ns(start(), readings) for _ in range(2))))[-_SLOWEST_STEPS:].tolist()
+    taken_ns = np.minimum(_timed_ns(start(), readings), _timed_ns(start(), readings))  # twice, to drop interruptions
+    slowest = np.argsort(taken_ns)[-_SLOWEST_STEPS:].tolist()
     step, wanted, calls = start(), {*sampled, *slowest}, {}
     for row, reading in enumerate(readings):
         if row in wanted:

@@ -40,7 +40,7 @@ _ONCE = (
     "inspect trees.nilm",
     "simulate mains.csv --model trees.nilm",
     "simulate mains.csv --model trees.nilm --feed watts",
-    "deploy trees.nilm --port {port}",
+    "deploy trees.nilm --config meter.toml --port {port}",
     "monitor --seconds 1 --json --port {port}",
     "record --seconds 1 -o recorded.csv --port {port}",
     "name 1 fridge --file found.nilm",
@@ -58,6 +58,7 @@ def measure(folder: Path) -> None:
         costs = [time_process(*command, cwd=home) for home in homes]
         print_row(f"`{name}`", *map(_spelled, costs), f"{costs[-1].seconds / costs[-2].seconds:.1f}")
     print_heading("Command", "Time and memory")
+    (homes[0] / "meter.toml").write_text("[voltage]")
     with SimulatedBoard(folder / "flash", speed=20) as board:
         for words in _ONCE:
             cost = time_process(*MICRONILM, *words.format(port=board.port).split(), cwd=homes[0])
