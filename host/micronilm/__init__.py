@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from micronilm.compiler.build import compile as compile
     from micronilm.decoding import confidence as confidence
     from micronilm.decoding import run as run
+    from micronilm.discovery.api import Discovery as Discovery
     from micronilm.discovery.api import discover as discover
     from micronilm.errors import MicronilmError as MicronilmError
     from micronilm.evaluation import evaluate as evaluate
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "ConvertOptions": "recordings.options",
+    "Discovery": "discovery.api",
     "MicronilmError": "errors",
     "ModelFile": "model_file",
     "TableOptions": "units",

@@ -4,6 +4,8 @@ import sys
 from binascii import crc32
 
 from nilmcore.decoder import Decoder
+from nilmcore.discovery import finds, saved
+from nilmcore.discovery.learner import Learner
 from nilmcore.model import Model
 from nilmcore.sections import ModelError, read_sections
 
@@ -21,9 +23,26 @@ def decode(model: Model) -> int:
     return checksum
 
 
+def learn(learner: Learner) -> int:
+    checksum = 0
+    for row, watts in enumerate(_READINGS_W * 4):
+        learner.step(watts, row)
+        checksum = crc32(learner.watts, checksum)
+    while learner.drain():
+        checksum = crc32(learner.booked, checksum)
+    for table in saved.sections(saved.load(saved.sections(learner))).values():
+        checksum = crc32(table, checksum)
+    return crc32(repr(finds.listed(learner)).encode(), checksum)
+
+
 for case in range(int(sys.argv[1])):
     with open(f"{case}.nilm", "rb") as stream:
         try:
-            print(decode(Model(read_sections(stream))))
+            sections = read_sections(stream)
+            print(
+                learn(saved.load(sections, 60 if case & 1 else None))
+                if b"DISC" in sections
+                else decode(Model(sections))
+            )
         except ModelError:
             print("refused")

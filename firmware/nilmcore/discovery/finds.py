@@ -6,7 +6,7 @@ from collections import namedtuple
 from nilmcore.discovery import pulses, signatures
 from nilmcore.discovery.learner import MOST_FINDS, Learner
 from nilmcore.discovery.names import name_fault, store_name, stored_name
-from nilmcore.discovery.portrait import Portrait
+from nilmcore.discovery.portrait import UNKNOWN, Portrait
 from nilmcore.discovery.scales import TICKS, since
 from nilmcore.discovery.slots import CLOCK, revise, show, vacate
 
@@ -48,9 +48,10 @@ def lookup(learner: Learner, text: str) -> int:
         if text == find.label:
             return int(find.identity)
     stem, _, number = text.rpartition("_")
-    for find in found:
-        if number == str(find.identity) and (stem in ("", "find", "unknown") or stem.encode() in bytes(learner.labels)):
-            return int(find.identity)
+    if stem in ("", "find", UNKNOWN) or stem.encode() in bytes(learner.labels).split(b"\n"):
+        for find in found:
+            if number == str(find.identity):
+                return int(find.identity)
     raise FindError("there is no find `" + text + "`; give the number or the name of one that is listed")
 
 

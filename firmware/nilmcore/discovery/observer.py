@@ -12,6 +12,7 @@ from nilmcore.discovery.background import (
     stands_clear,
     track_base,
 )
+from nilmcore.discovery.pairing import close_rises, open_rise, review_rises
 from nilmcore.discovery.pulses import (
     AFTERMATH,
     CLEAN,
@@ -23,10 +24,7 @@ from nilmcore.discovery.pulses import (
     START,
     STOP,
     WATTS,
-    close_rises,
-    drop_old_rises,
     next_settled,
-    open_rise,
     rest_after,
     seconds_between,
 )
@@ -47,7 +45,7 @@ from nilmcore.discovery.slots import (
     count_an_hour,
     show_if_established,
 )
-from nilmcore.discovery.steps import STEP_FIELDS, STEP_LEVEL, STEP_TIME, find_step
+from nilmcore.discovery.steps import STEP_FIELDS, STEP_LEVEL, STEP_TIME, find_step, known_level
 from nilmcore.edges import new_detector, new_median, running_median
 from nilmcore.tables import zeros
 
@@ -112,7 +110,7 @@ def _beat(observer: Observer, watts: int) -> None:
     pace = observer.pace
     recent = observer.recent
     now = observer.memory.head[CLOCK]
-    began = now - (pace.stride + (pace.median >> 1)) * TICKS  # the median lags
+    began = (now - (pace.stride + (pace.median >> 1)) * TICKS) & CLOCK_MASK  # the median lags
     step_w = find_step(recent.steps, recent.detector, watts, began, pace.stride, pace.settle)
     time = recent.steps[STEP_TIME]
     if step_w > 0:
@@ -122,7 +120,7 @@ def _beat(observer: Observer, watts: int) -> None:
     beats = now // (pace.stride * TICKS)
     if beats % pace.minute == 0:
         pass_minute(recent.background, watts)
-        drop_old_rises(recent.pulses, now, pace.period_s)
+        review_rises(recent.pulses, began, known_level(recent.steps) - recent.background[BASE], pace.period_s)
     if beats % pace.hour == 0:
         pass_hour(recent.background, watts)
         count_an_hour(observer.memory)
@@ -158,7 +156,7 @@ def settle(observer: Observer, minute_of_day: int, hurry: bool) -> bool:
     rest_s = min(_rest_before(observer.recent.stops, pulse, period_s), rest_after(pulses, pulse, now, period_s))
     set_features(observer.features, pulse[WATTS], seconds, rest_s, pulse[AFTERMATH], pulse[HEATING])
     if minute_of_day >= 0:
-        minute_of_day = (minute_of_day - seconds_between(pulse[START], now, period_s) // 60) % 1440
+        minute_of_day = (minute_of_day - (seconds_between(pulse[START], now, period_s) + 30) // 60) % 1440
     energy = pulse[ENERGY] * period_s >> ENERGY_SHIFT
     signature = learn(memory.signatures, observer.features, energy, pulse[CLEAN], minute_of_day)
     if signature >= 0:

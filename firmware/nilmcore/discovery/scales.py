@@ -17,7 +17,7 @@ def since(then: int, now: int) -> int:
 
 @micropython.viper
 def log2(value: int) -> int:
-    """In 256ths of an octave, within 3 of them. Zero counts as one."""
+    """In 256ths of an octave, within 4 of them. Zero counts as one."""
     whole = 0
     while value >> (whole + 1):
         whole += 1

@@ -71,3 +71,9 @@ def _size_waiting_edge(steps: "ptr32") -> int:
     steps[STEP_TIME] = steps[_TIME]
     steps[STEP_LEVEL] = level
     return size
+
+
+@micropython.bytecode
+def known_level(steps: "ptr32") -> int:
+    """The mains as the steps so far leave it, and as it has drifted since."""
+    return steps[_BEFORE] if steps[_WAITING] else steps[_LEVEL] >> 4

@@ -1,0 +1,191 @@
+"""Prints the tables of docs/discovery.md: python -m tools.discovery_accuracy [scores | names | leave-out | year].
+
+Discovery sees only the mains. As an owner would, the sub-meters of the first 70% of the rows then give each of the
+24 largest columns to one appliance or to none, and the last 30% are scored.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import micronilm
+from micronilm.evaluation import TEACHING_SHARE
+from micronilm.measures import misassigned
+from micronilm.table import appliance_names, stream_table, writing_table
+from tools.benchmark.timing import MICRONILM, time_call, time_process
+from tools.composed_homes import compose_home
+from tools.datasets import recording
+
+HOUSES = ("redd1", "redd3", "refit2_8s", "ukdale2", "refit20")
+_COLUMNS_NAMED = 24
+_USUAL_FIVE = ["fridge", "kettle", "dishwasher", "washing_machine", "microwave"]
+_OTHER_CIRCUITS = {
+    "redd1": ["oven_3", "washer_dryer_10", "bathroom_gfi_12", "kitchen_outlets_15", "lighting_9", "lighting_17"],
+    "redd3": ["washer_dryer_13", "bathroom_gfi_20", "kitchen_outlets_22", "lighting_11", "lighting_17"],
+}
+_COMPOSED_SEEDS = range(100, 106)  # no setting was chosen on these
+_RIVAL_SETTINGS = (
+    "",
+    *(f"signatures.POWER_SCALE={scale}" for scale in (48, 63)),
+    *(f"signatures.DURATION_SCALE={scale}" for scale in (5, 9)),
+    *(f"signatures.HEATING_CROWDING_SCALE={scale}" for scale in (3, 8)),
+    *(f"signatures.AFTERMATH_SCALE={scale}" for scale in (0, 8)),
+    *(f"observer._MEDIAN_S={seconds}" for seconds in (15, 50)),
+    *(f"pairing._MOST_MISFIT={misfit}" for misfit in (32, 64)),
+)
+
+
+def _house(name: str) -> pd.DataFrame:
+    return micronilm.read_table(recording(f"houses/{name}"))
+
+
+def score(house: pd.DataFrame, found: pd.DataFrame) -> float:
+    """Misassigned energy in the last rows, once the first have put names on the columns."""
+    cut = int(len(house) * TEACHING_SHARE)
+    truth = house[appliance_names(house)].fillna(0).to_numpy(np.float64)
+    named = np.zeros_like(truth)
+    for column in found[appliance_names(found)].sum().nlargest(_COLUMNS_NAMED).index:
+        watts = found[column].to_numpy()
+        rows = np.flatnonzero(watts[:cut])
+        missing = truth[rows] - named[rows]
+        gains = (np.abs(missing) - np.abs(missing - watts[rows, None])).sum(axis=0)
+        if gains.max() > 0:
+            named[:, gains.argmax()] += watts
+    return misassigned(named[cut:], truth[cut:])
+
+
+def judge_names(house: pd.DataFrame, discovery: "micronilm.Discovery") -> tuple[float, float, float]:
+    """The named energy that is right, wrong and not metered, as shares of the mains.
+
+    A name with no sub-meter of its own is still wrong as far as other sub-meters must have used that energy.
+    """
+    truth = house[appliance_names(house)].fillna(0)
+    if "freezer" in truth:  # the map has one name for both
+        truth = truth.assign(fridge=truth["fridge"] + truth["freezer"]).drop(columns="freezer")
+    unmetered_w = (house["mains"] - truth.sum(axis=1)).clip(lower=0)
+    right = wrong = unknown = 0.0
+    for name in {find.suggestion for find in discovery.finds if find.confidence}:
+        watts = discovery.table[[find.label for find in discovery.finds if find.suggestion == name]].sum(axis=1)
+        covered = float(np.minimum(watts, truth.get(name, unmetered_w)).sum())
+        right += covered * (name in truth)
+        unknown += covered * (name not in truth)
+        wrong += watts.sum() - covered
+    total = house["mains"].sum()
+    return right / total, wrong / total, unknown / total
+
+
+def _at_period(house: pd.DataFrame, period_s: int) -> pd.DataFrame:
+    return house.drop(columns="time").groupby(house["time"] // period_s * period_s).mean().reset_index()
+
+
+def _groups() -> Iterator[tuple[str, list[pd.DataFrame]]]:
+    for name in HOUSES:
+        yield name, [_house(name)]
+    for period_s in 16, 60:
+        yield f"the first three, every {period_s} s", [_at_period(_house(name), period_s) for name in HOUSES[:3]]
+    circuits = {name: micronilm.read_table(recording(f"circuits/{name}")) for name in _OTHER_CIRCUITS}
+    yield (
+        "other circuits of REDD",
+        [circuits[name][["time", "mains", *picks]] for name, picks in _OTHER_CIRCUITS.items()],
+    )
+    for period_s in 1, 60:
+        homes = [compose_home(seed, period_s=period_s)[["time", "mains", *_USUAL_FIVE]] for seed in _COMPOSED_SEEDS]
+        yield f"composed homes, every {period_s} s", homes
+
+
+def scores() -> None:
+    print("| Homes | `discover` | `--online` | `--method paper` |\n|---|---|---|---|")
+    ways = (("pulses", False), ("pulses", True), ("paper", False))
+    rows = []
+    for title, homes in _groups():
+        found = (
+            [(home, micronilm.discover(home, method=method, online=online)) for home in homes]
+            for method, online in ways
+        )
+        rows.append([np.mean([score(home, discovery.table) for home, discovery in pairs]) for pairs in found])
+        print(f"| {title} |", *(f"{value:.3f} |" for value in rows[-1]), flush=True)
+        if len(rows) == len(HOUSES):
+            print("| **mean** |", *(f"**{value:.3f}** |" for value in np.mean(rows, axis=0)))
+
+
+def names() -> None:
+    print("| Home | Right | Judged, of the mains | Not metered, of the mains | Fridge |\n|---|---|---|---|---|")
+    homes = {name: _house(name) for name in HOUSES}
+    homes |= {f"composed {seed}": compose_home(seed) for seed in _COMPOSED_SEEDS[:3]}
+    for title, house in homes.items():
+        discovery = micronilm.discover(house)
+        right, wrong, unknown = judge_names(house, discovery)
+        fridges = discovery.table[[find.label for find in discovery.finds if find.suggestion == "fridge"]].sum(axis=1)
+        caught = (
+            f"{np.minimum(fridges, house['fridge']).sum() / house['fridge'].sum():.0%}" if "fridge" in house else ""
+        )
+        print(f"| {title} | {right / (right + wrong):.0%} | {right + wrong:.0%} | {unknown:.0%} | {caught} |")
+
+
+def leave_out() -> None:
+    """Each house is scored with whichever of the rival settings does best on the other four."""
+    results = []
+    for setting in _RIVAL_SETTINGS:
+        with tempfile.TemporaryDirectory() as cache:  # numba's cache would not notice the change
+            command = [sys.executable, "-m", __spec__.name, "--setting", setting]
+            results.append(json.loads(subprocess.check_output(command, env={**os.environ, "NUMBA_CACHE_DIR": cache})))
+        print(f"{setting or 'as shipped':40}{np.mean(results[-1]):.3f}", flush=True)
+    table = np.array(results)
+    held_out = [table[np.delete(table, house, axis=1).mean(axis=1).argmin(), house] for house in range(len(HOUSES))]
+    print(f"{'each house left out':40}{np.mean(held_out):.3f}")
+
+
+def _score_with(setting: str) -> None:
+    if setting:
+        module, name, value = setting.replace("=", ".").split(".")
+        setattr(import_module(f"nilmcore.discovery.{module}"), name, int(value))
+    print(json.dumps([score(house, micronilm.discover(house).table) for house in map(_house, HOUSES)]))
+
+
+def year() -> None:
+    """A composed month at 1 Hz, twelve times over, against reading that table and writing the same result."""
+    month = compose_home(_COMPOSED_SEEDS[0], days=31, period_s=1)[["time", "mains"]]
+    with tempfile.TemporaryDirectory() as name:
+        table, result, copy = (Path(name, f"{stem}.csv") for stem in ("year", "result", "copy"))
+        with writing_table(table) as append:
+            for number in range(12):
+                append(month.assign(time=month["time"] + number * len(month)))
+        micronilm.discover(month[:1000])  # compiles the kernels
+        cost = time_process(*MICRONILM, "discover", table, "-o", result)
+        some_rows = next(stream_table(result)).round().astype(np.int64)
+        result.unlink()
+
+        def read_and_write() -> None:
+            with writing_table(copy) as append:
+                rows = sum(len(piece) for piece in stream_table(table))
+                for _ in range(rows // len(some_rows)):
+                    append(some_rows)
+
+        plain_s = time_call(read_and_write, repeats=1)
+    print(f"{12 * len(month):,} rows, {len(some_rows.columns)} columns: {cost.seconds:.1f} s in {cost.peak_mb:.0f} MB")
+    print(f"reading and writing alone: {plain_s:.1f} s; ratio {cost.seconds / plain_s:.2f}")
+
+
+def main() -> None:
+    parts = {"scores": scores, "names": names, "leave-out": leave_out, "year": year}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=parts, default="scores")
+    parser.add_argument("--setting", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.setting is None:
+        parts[arguments.part]()
+    else:
+        _score_with(arguments.setting)
+
+
+if __name__ == "__main__":
+    main()
