@@ -58,7 +58,8 @@ class Link:
             raise self._lost() from error
         while True:
             message = self._read_until(deadline)
-            if message.get("type") == "reply" and message.get("command") == command.split()[0]:
+            # A board that ran out of memory cannot say which command it was.
+            if message.get("type") == "reply" and message.get("command") in (command.split()[0], ""):
                 if "error" in message:
                     raise BoardRefusal(message["error"])
                 return message

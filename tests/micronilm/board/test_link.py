@@ -33,6 +33,9 @@ def test_a_reply_is_picked_out_from_the_readings(wire):
     assert board.read(100).split() == [b"time", b"5"]
     with pytest.raises(BoardRefusal, match="no such find"):
         link.ask("forget 9")
+    board.write(b'{"type": "reply", "command": "", "error": "out of memory"}\n')
+    with pytest.raises(BoardRefusal, match="out of memory"):
+        link.ask("waveform")
 
 
 @pytest.mark.parametrize("command", ["name 1 a\nforget 1", "name 1 \x03", "name 1 " + "é" * 100])
