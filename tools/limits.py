@@ -22,7 +22,7 @@ from micronilm.table import write_table
 from nilmcore.limits import MOST_APPLIANCES, MOST_NAME_BYTES, MOST_WATTS
 from tools.benchmark.timing import MICRONILM, time_process
 
-MOST_MB = 4000
+MOST_MB = 3800  # of 2^20 bytes: just under 4 GB
 MOST_CPU_S = 900
 MOST_GROWTH = 12  # in time, for ten times the rows
 _DAY_S = 86_400

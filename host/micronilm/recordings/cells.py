@@ -19,7 +19,7 @@ from micronilm.recordings.options import ConvertOptions, DateOrder, check_size
 from micronilm.recordings.outline import Outline, open_text
 from micronilm.recordings.stamps import NumberStamps, TextStamps, Times
 
-_BLOCK_CHARACTERS = 16 << 20
+_BLOCK_CHARACTERS = 8 << 20
 _BLANK = ' \t"`'
 _STRAY_ROWS = 5  # a total, a footer: more than this and 1% of the rows means that we misread the file
 
@@ -54,6 +54,7 @@ def read_cells(
             decimal = decimal_mark([each.dictionary.to_pandas() for each in encoded.values()], outline.separator, where)
         for number, column in columns.items():
             column.add(encoded[number], decimal)
+    pa.default_memory_pool().release_unused()
     if not row_count:
         raise MicronilmError(f"{where} has no readings")
     timeless.report(outline, row_count, "write times as 2024-01-31 23:59, or name their column with --time", notes)

@@ -38,17 +38,17 @@ class NumberStamps:
 
     def __init__(self, separator: str, where: str) -> None:
         self._separator, self._where = separator, where
-        self._pieces: list[Floats] = []
+        self._numbers = bytearray()
 
     def add(self, cells: pa.Array) -> NDArray[np.bool_]:
         """Takes more rows, and says which of them are unreadable."""
         texts = cells.to_pandas()
-        self._pieces.append(parse_numbers(texts, decimal_mark([texts[:1000]], self._separator, self._where))[0])
-        return np.isnan(self._pieces[-1])
+        numbers, _ = parse_numbers(texts, decimal_mark([texts[:1000]], self._separator, self._where))
+        self._numbers += numbers.tobytes()
+        return np.isnan(numbers)
 
     def times(self) -> Times:
-        numbers = np.concatenate(self._pieces)
-        self._pieces.clear()
+        numbers = np.frombuffer(self._numbers)
         sample = numbers[np.isfinite(numbers)][:: 1 + len(numbers) // 1000]
         usual = float(np.median(sample)) if len(sample) else 0.0
         local = True
@@ -71,7 +71,7 @@ class TextStamps:
     def __init__(self, given: DateOrder | None, usual: DateOrder | None, where: str) -> None:
         self._given, self._usual, self._where = given, usual, where
         self._dates: dict[str, int] = {}
-        self._pieces: list[tuple[NDArray[np.int32], Floats, NDArray[np.bool_]]] = []
+        self._date_codes, self._in_day_s, self._local = bytearray(), bytearray(), bytearray()  # as in Column
         self.order: DateOrder | None = None  # known after `times`, if it mattered
 
     def add(self, cells: pa.Array) -> NDArray[np.bool_]:
@@ -97,7 +97,9 @@ class TextStamps:
 
         dates = before["date"].fillna("").tolist()
         codes = np.array([self._dates.setdefault(date, len(self._dates)) for date in dates], np.int32)
-        self._pieces.append((codes[before_rows], seconds, local))
+        self._date_codes += codes[before_rows].tobytes()
+        self._in_day_s += seconds.tobytes()
+        self._local += local.tobytes()
         no_date = np.array([np.isnan(_date_s(date)).all() for date in dates], bool)
         return np.asarray(no_date[before_rows] | np.isnan(seconds))
 
@@ -105,11 +107,9 @@ class TextStamps:
         by_order = np.array([_date_s(date) for date in self._dates]).T
         self.order = self._order(*by_order)
         dates_s = by_order[int(self.order == DateOrder.MONTH_FIRST)]
-        for codes, seconds, _ in self._pieces:
-            seconds += dates_s[codes]
-        _, all_seconds, local = zip(*self._pieces, strict=True)
-        self._pieces.clear()
-        return Times(np.concatenate(all_seconds), np.concatenate(local))
+        seconds = np.frombuffer(self._in_day_s)
+        seconds += dates_s[np.frombuffer(self._date_codes, np.int32)]
+        return Times(seconds, np.frombuffer(self._local, np.bool_))
 
     def _order(self, day_first_s: Floats, month_first_s: Floats) -> DateOrder | None:
         differs = ~np.isclose(day_first_s, month_first_s, rtol=0, equal_nan=True)
