@@ -104,9 +104,9 @@ def _metered(choice: Choice, meter: Wattmeter, options: ConvertOptions, notes: N
     period_s = options.period_s or period_for(list(spans.values()))
     reshaped = len({channel.path for channel in spans}) > 1 or options.period_s or options.since or options.until
     if first.layout.is_table and not reshaped and not (spans[first].starts_s % 1).any():
-        grid = Grid(spans[first].starts_s, period_s, own_rows_of=first.path)
+        grid = Grid(spans[first].starts_s, period_s, notes, own_rows_of=first.path)
     else:
-        grid = Grid(rows_for(list(spans.values()), period_s, *_span_s(options)), period_s)
+        grid = Grid(rows_for(list(spans.values()), period_s, *_span_s(options)), period_s, notes)
         _note_coarse_stretches(spans[first], grid, notes)
     if not len(grid.times_s):
         raise NeedsFlag(f"{first.path} has no readings that span any time; check it, and --since and --until")

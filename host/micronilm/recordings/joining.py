@@ -7,18 +7,21 @@ import numpy as np
 
 from micronilm.recordings.channel import Channel
 from micronilm.recordings.choosing import Sum, flat
+from micronilm.recordings.layouts import fits
+from micronilm.recordings.notes import Notes, counted, listed
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import NeedsFlag
 from micronilm.recordings.spans import Spans
 
+_NAMES_TARIFF = r".*\b(tariff?|t\d)\b.*"
 _MOST_DISAGREEMENT = 0.2  # of the energy, between two files that are said to hold one series
 
 
 class Grid:
     """The table's rows."""
 
-    def __init__(self, times_s: Floats, period_s: int, own_rows_of: Path | None = None) -> None:
-        self.times_s, self.period_s = times_s, period_s
+    def __init__(self, times_s: Floats, period_s: int, notes: Notes, own_rows_of: Path | None = None) -> None:
+        self.times_s, self.period_s, self._notes = times_s, period_s, notes
         self.offsets_s: dict[Path, int] = {}  # by source, to add to its times
         self.own_rows_of = own_rows_of  # a table, whose rows stay as they are however uneven
 
@@ -29,13 +32,19 @@ class Grid:
         total, known = np.zeros(len(self.times_s)), np.zeros(len(self.times_s), np.int16)
         for term in terms:
             watts = self._continued(term, spans_of)
+            if term[0].layout.on_change and fits(_NAMES_TARIFF, term[0].name):  # it is silent until its first turn
+                watts[: np.isfinite(watts).argmax()] = 0
             is_known = np.isfinite(watts)
             np.add(total, watts, out=total, where=is_known)
             known += is_known
         in_one_file = len({frozenset(channel.path for channel in term) for term in terms}) == 1
         of_one_name = len({channel.name for channel in flat(terms)}) == 1
         take_turns = (in_one_file or of_one_name) and (known > 1).sum() <= len(known) // 100
-        total[known < (1 if take_turns else len(terms))] = np.nan
+        needed = 1 if take_turns else len(terms)
+        if partial := np.count_nonzero((known > 0) & (known < needed)):
+            names = listed(channel.name for channel in flat(terms))
+            self._notes.add(f"Only some of {names} are known in {counted(partial, 'row')}, so their sum is not.")
+        total[known < needed] = np.nan
         return total
 
     def _continued(self, term: list[Channel], spans_of: Callable[[Channel], Spans]) -> Floats:

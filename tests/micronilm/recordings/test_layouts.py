@@ -50,7 +50,9 @@ def test_shelly_em(converted):
     assert columns(table) == {"time": [NOON, NOON + 600], "mains": [60, 120]}
 
 
-def test_shelly_3em_phases_add_up_where_all_are_known(saved):
+def test_shelly_3em_phases_add_up_where_all_are_known(saved, caplog):
+    caplog.set_level("INFO")
+
     def phase(letter, rows):
         header = f"Date/time UTC,Active energy Wh ({letter}),Returned energy Wh ({letter})"
         return saved([header, *(f"2024-06-15 12:0{minute},{wh},0" for minute, wh in rows)], f"{letter}.csv")
@@ -61,6 +63,7 @@ def test_shelly_3em_phases_add_up_where_all_are_known(saved):
         phase("C", [(1, 5), (2, 5)]),
     ]
     assert columns(convert(files)) == {"time": [NOON + 60, NOON + 120], "mains": [17 * 60, 18 * 60]}
+    assert "are known in 1 row, so their sum is not" in caplog.text
 
 
 def test_two_shelly_em_clamps_with_one_header_are_told_apart_by_file(saved):

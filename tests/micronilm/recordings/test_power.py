@@ -88,6 +88,13 @@ def test_a_plug_that_never_gave_two_readings_is_left_out(converted, caplog):
     assert list(converted(lines)) == ["time", "mains"] and "Left out 'tv'" in caplog.text
 
 
+def test_tariff_counters_add_up_though_each_is_silent_while_the_other_runs(converted):
+    day = [(60 * n, 100 + n / 100) for n in range(11)]
+    night = [(600 + 60 * n, 50 + n / 200) for n in range(11)]
+    table = converted(history(meter_energy_tariff_1=day, meter_energy_tariff_2=night))
+    assert table["mains"].tolist() == [600] * 10 + [300] * 10
+
+
 def test_hourly_statistics_of_a_counter_belong_to_the_end_of_their_hour(converted):
     changes = [(0, 100.1), (3600, 100.6), (7200, 101.6), (7200 + 1800, 101.1), (7200 + 3660, 101.6)]
     table = converted(history(house_energy=changes), period_s=1800)
