@@ -61,9 +61,9 @@ def test_gain_phase_and_noise_are_found_and_survive_a_cut(meter, phase_error_deg
         assert clamp.phase_deg == pytest.approx(found_deg, abs=0.3)
         assert clamp.noise_mv == pytest.approx(4, rel=0.15)
         board.plug(3000)
+        link.ask("time 1800000000")
         board.cut_power()
-        while link.read(60)["type"] != "start":
-            pass
+        assert any(link.next_reading(60)["time"] is None for _ in range(1000)), "a cut unsets the clock"
         assert settled_watts(link) == pytest.approx(3150, rel=0.01)
 
 

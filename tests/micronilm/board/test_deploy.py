@@ -67,8 +67,8 @@ def test_a_blank_board_becomes_a_meter_that_knows_the_time(first_deploy):
 
 def test_totals_calibration_settings_and_model_survive_a_plain_deploy(board):
     board.plug(15_000)
-    while not (saved_wh := ask(board, "calibrate set 34 1.1 3 0", "save")["mains_wh"]):
-        pass
+    ask(board, "calibrate set 34 1.1 3 0")
+    saved_wh = next(filter(None, (ask(board, "save")["mains_wh"] for _ in range(100))))
     meter = deploy(port=board.port)
     assert (meter.node, meter.mode, meter.quantity, meter.calibrated) == ("house", "model", "real", True)
     assert ask(board, "save")["mains_wh"] >= saved_wh
