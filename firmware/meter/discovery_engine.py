@@ -43,7 +43,7 @@ class DiscoveryEngine(Engine):
         if self.listening_s:
             self._keep_listening()
         if learner.revision != self._shown_revision:
-            self._lay_out()
+            self.lay_out()
         shown = self.view.watts
         watts -= learner.always_on
         part = 0
@@ -63,7 +63,7 @@ class DiscoveryEngine(Engine):
         super().settle()
 
     def save(self) -> None:
-        self._lay_out()  # descriptions and suggestions move on
+        self.lay_out()  # descriptions and suggestions move on
         if self.learner.revision != self._saved_revision or self._unsaved_s >= _LEARNING_SAVED_S:
             write_sections(PATH, self._sections)
             self._saved_revision, self._unsaved_s = self.learner.revision, 0
@@ -84,7 +84,7 @@ class DiscoveryEngine(Engine):
 
     def _book_finds(self) -> None:
         if self.learner.revision != self._shown_revision:  # this very pulse may have made a find
-            self._lay_out()
+            self.lay_out()
         for part, slot in enumerate(self._slots):
             self.ledger.book(part, self.learner.booked[slot])
 
@@ -97,7 +97,7 @@ class DiscoveryEngine(Engine):
         if not self.listening_s:
             _finds().stop_listening(self.learner)
 
-    def _lay_out(self) -> None:
+    def lay_out(self) -> None:
         self.view.finds = []  # there may be no room for two lists
         listed = _finds().listed(self.learner)
         for module in "finds", "portrait", "names":
@@ -107,7 +107,7 @@ class DiscoveryEngine(Engine):
             if self.view.keys and key not in self.view.keys:
                 self.news.append(dict(described(find), type="find"))
         rest = ["always_on", "other"]
-        self._arrange(keys + rest, [find.label for find in listed] + rest, len(listed))
+        self.arrange(keys + rest, [find.label for find in listed] + rest, len(listed))
         self.view.finds, self._slots = listed, [find.slot for find in listed]
         self._shown_revision = self.learner.revision
 

@@ -20,7 +20,7 @@ class Engine:
         self.ledger = ledger
         self.news: list[dict[str, Any]] = []  # lines for the serial port, which wait for the next save
         view.mode = self.mode
-        self._lay_out()
+        self.lay_out()
 
     def step(self, watts: int, minute_of_day: int) -> None:
         """Take one second of the mains."""
@@ -38,9 +38,9 @@ class Engine:
         """Inner state, for the console."""
         return {}
 
-    def _lay_out(self) -> None:
-        self._arrange(["other"], ["other"], 0)
+    def lay_out(self) -> None:
+        self.arrange(["other"], ["other"], 0)
 
-    def _arrange(self, keys: "list[str]", names: "list[str]", appliances: int) -> None:
+    def arrange(self, keys: "list[str]", names: "list[str]", appliances: int) -> None:
         self.ledger.open(keys)
         self.view.arrange(keys, names, appliances)

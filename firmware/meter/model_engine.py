@@ -59,9 +59,9 @@ class ModelEngine(Engine):
             "fallbacks": decoder.fallbacks,
         }
 
-    def _lay_out(self) -> None:
+    def lay_out(self) -> None:
         keys = list(self._names) + ["other"]
-        self._arrange(keys, keys, len(keys) - 1)
+        self.arrange(keys, keys, len(keys) - 1)
 
     def _book(self) -> None:
         self._answered = True

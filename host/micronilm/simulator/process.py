@@ -12,6 +12,7 @@ import pandas as pd
 from micronilm.errors import MicronilmError
 from micronilm.interpreter import NATIVE_ARCHITECTURE, find_micropython
 from micronilm.mpy import compile_module
+from micronilm.shrink import shrunk
 from micronilm.simulator.flash import measure_section
 from micronilm.table import after_gap, period_of
 
@@ -36,7 +37,7 @@ class Rig:
         rows.tofile(scratch / "rows")
         for path in _STANDINS.glob("*.py"):
             target = scratch / "micronilm/simulator/standins" / path.with_suffix(".mpy").name
-            compile_module(path.read_text(encoding="utf-8"), path.name, NATIVE_ARCHITECTURE, target)
+            compile_module(shrunk(path.read_text(encoding="utf-8")), path.name, NATIVE_ARCHITECTURE, target)
         self.interpreter = [str(find_micropython()), "-X", f"heapsize={heap_kib}K"]
         self.environment = {**os.environ, "MICROPYPATH": str(scratch)}
 

@@ -18,7 +18,7 @@ class _Adc:
     def __init__(self, channel_of: "Callable[[int], Any]") -> None:
         self._channel_of = channel_of
 
-    def __call__(self, pin: int, atten: int) -> "Any":
+    def __call__(self, pin: int, atten: int = 0) -> "Any":
         return self._channel_of(pin)
 
 
@@ -50,7 +50,7 @@ class Machine:
         with open(self._rtc_path, "w") as stream:  # so that it outlives a reset
             stream.write(str(self._house.rtc_offset_s))
 
-    def WDT(self, timeout: int) -> "Machine":
+    def WDT(self, timeout: int = 5000) -> "Machine":
         self._timeout_us = timeout * 1000
         self.feed()
         return self
