@@ -24,6 +24,7 @@ class Serial:
         self._writable: Any = select.poll()
         self._writable.register(sink, select.POLLOUT)
         self._typed = b""
+        self._mid_line = False
 
     def has_room(self) -> bool:
         """False while a USB port is not being read, when a write would stall."""
@@ -31,11 +32,15 @@ class Serial:
 
     def send(self, line: "dict[str, Any]") -> None:
         if self.has_room():
+            if self._mid_line:  # a Ctrl-C cut the last one short
+                self._sink.write("\n")
+            self._mid_line = True
             try:
                 self._sink.write(json.dumps(line))
             except MemoryError:
                 json.dump(line, self._sink)  # many small writes: slow, but it needs no block of heap
             self._sink.write("\n")
+            self._mid_line = False
 
     def receive(self) -> "bytes | None":
         """The next whole line. One that is too long comes back cut to a byte more than the limit."""

@@ -106,6 +106,7 @@ class SimulatedBoard:
                 finally:
                     process.kill()
             if self._cutting.is_set():
+                os.write(self._board_side, b"\r\n")  # ends a cut line, as a chip's boot message does
                 self._rtc_path.unlink(missing_ok=True)
                 self._cutting.clear()
                 self._restored.set()
