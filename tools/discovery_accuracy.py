@@ -1,4 +1,4 @@
-"""Prints the tables of docs/discovery.md: python -m tools.discovery_accuracy [scores | names | leave-out | year].
+"""Prints the tables of docs/discovery.md: python -m tools.discovery_accuracy [scores | names | leave-out | board].
 
 Discovery sees only the mains. As an owner would, the sub-meters of the first 70% of the rows then give each of the
 24 largest columns to one appliance or to none, and the last 30% are scored.
@@ -18,15 +18,18 @@ import numpy as np
 import pandas as pd
 
 import micronilm
+from micronilm.board.link import Link
 from micronilm.evaluation import TEACHING_SHARE
 from micronilm.measures import misassigned
-from micronilm.table import appliance_names, stream_table, writing_table
-from tools.benchmark.timing import MICRONILM, time_call, time_process
+from micronilm.simulator.port import SimulatedBoard
+from micronilm.table import appliance_names, write_table
+from tools.benchmark.timing import MICRONILM
 from tools.composed_homes import compose_home
 from tools.datasets import recording
 
 HOUSES = ("redd1", "redd3", "refit2_8s", "ukdale2", "refit20")
 _COLUMNS_NAMED = 24
+_REDD_DAY_ROWS = 28_800
 _USUAL_FIVE = ["fridge", "kettle", "dishwasher", "washing_machine", "microwave"]
 _OTHER_CIRCUITS = {
     "redd1": ["oven_3", "washer_dryer_10", "bathroom_gfi_12", "kitchen_outlets_15", "lighting_9", "lighting_17"],
@@ -38,7 +41,7 @@ _RIVAL_SETTINGS = (
     *(f"signatures.POWER_SCALE={scale}" for scale in (48, 63)),
     *(f"signatures.DURATION_SCALE={scale}" for scale in (5, 9)),
     *(f"signatures.HEATING_CROWDING_SCALE={scale}" for scale in (3, 8)),
-    *(f"signatures.AFTERMATH_SCALE={scale}" for scale in (0, 8)),
+    *(f"signatures.AFTERMATH_SCALE={scale}" for scale in (1, 8)),
     *(f"observer._MEDIAN_S={seconds}" for seconds in (15, 50)),
     *(f"pairing._MOST_MISFIT={misfit}" for misfit in (32, 64)),
 )
@@ -151,32 +154,34 @@ def _score_with(setting: str) -> None:
     print(json.dumps([score(house, micronilm.discover(house).table) for house in map(_house, HOUSES)]))
 
 
-def year() -> None:
-    """A composed month at 1 Hz, twelve times over, against reading that table and writing the same result."""
-    month = compose_home(_COMPOSED_SEEDS[0], days=31, period_s=1)[["time", "mains"]]
+def board() -> None:
+    """A week of a real house on the simulated board. On the third day the fridge is named, and the power is cut."""
+    week = _house("redd1")[: 7 * _REDD_DAY_ROWS]
+    before, after = week[: 3 * _REDD_DAY_ROWS], week[3 * _REDD_DAY_ROWS :]
     with tempfile.TemporaryDirectory() as name:
-        table, result, copy = (Path(name, f"{stem}.csv") for stem in ("year", "result", "copy"))
-        with writing_table(table) as append:
-            for number in range(12):
-                append(month.assign(time=month["time"] + number * len(month)))
-        micronilm.discover(month[:1000])  # compiles the kernels
-        cost = time_process(*MICRONILM, "discover", table, "-o", result)
-        some_rows = next(stream_table(result)).round().astype(np.int64)
-        result.unlink()
+        flash = Path(name, "flash")
+        _simulate(before, flash)
+        with SimulatedBoard(flash, speed=50) as running, Link(running.port) as link:
+            fridge = next(find for find in link.ask("finds")["finds"] if find["suggestion"] == "fridge")
+            print(f"{fridge['label']}: {fridge['description']}")
+            link.ask(f"name {fridge['id']} larder")
+            running.cut_power()
+        booked_wh = _simulate(after, flash)["larder"]
+    print(f"Then it was booked {booked_wh:,} Wh; its sub-meter has {after['fridge'].sum() * 3 / 3600:,.0f} Wh.")
 
-        def read_and_write() -> None:
-            with writing_table(copy) as append:
-                rows = sum(len(piece) for piece in stream_table(table))
-                for _ in range(rows // len(some_rows)):
-                    append(some_rows)
 
-        plain_s = time_call(read_and_write, repeats=1)
-    print(f"{12 * len(month):,} rows, {len(some_rows.columns)} columns: {cost.seconds:.1f} s in {cost.peak_mb:.0f} MB")
-    print(f"reading and writing alone: {plain_s:.1f} s; ratio {cost.seconds / plain_s:.2f}")
+def _simulate(days: pd.DataFrame, flash: Path) -> dict[str, int]:
+    """The totals at the end, in the heap that a compiled model gets."""
+    table = flash.with_name("days.csv")
+    write_table(days[["time", "mains"]], table)
+    printed = subprocess.check_output(
+        [*MICRONILM, "simulate", table, "--flash", flash, "--heap", "128", "--feed", "watts"]
+    )
+    return dict(json.loads(printed.splitlines()[-1])["wh"])
 
 
 def main() -> None:
-    parts = {"scores": scores, "names": names, "leave-out": leave_out, "year": year}
+    parts = {"scores": scores, "names": names, "leave-out": leave_out, "board": board}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, default="scores")
     parser.add_argument("--setting", help=argparse.SUPPRESS)

@@ -52,6 +52,7 @@ _FARTHEST = const(6000)  # beyond every reach, and its square is still small
 _LEARNING_REACH = const(3)  # standard deviations
 _BOOKING_REACH = const(4)
 _SHAPE_REACH = const(2)
+_MOST_OWNED = const(52)  # with one more for each find, some are always left to learn with
 _KIN_POWER = const(1000)
 _KIN_DURATION = const(2500)
 ENOUGH_EVIDENCE = const(3)
@@ -170,6 +171,11 @@ def start_signature(signatures: "ptr32", features: "ptr32") -> int:
 @micropython.bytecode
 def join_kin(signatures: "ptr32", signature: int, heating: int) -> None:
     """Join a find of the same power and a similar duration: one appliance, used in another way."""
+    owned = 0
+    for kin in range(0, END, FIELDS):
+        owned += int(signatures[kin + SLOT] != 0)
+    if owned >= _MOST_OWNED:
+        return
     for kin in range(0, END, FIELDS):
         if signatures[kin + SHOWN] == 0 or abs(signatures[kin + POWER] - signatures[signature + POWER]) >= _KIN_POWER:
             continue

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -141,6 +143,13 @@ def test_a_refusal_leaves_nothing_behind(cli, tmp_path, period_s, flags, message
     table([100] * 50, period_s).to_csv(tmp_path / "in.csv", index=False)
     assert message in cli("discover", "in.csv", "-o", "out.csv", *flags, cwd=tmp_path, fails=True).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_saving_again_does_not_lose_names(cli, tmp_path):
+    table([100] * 50).to_csv(tmp_path / "in.csv", index=False)
+    shutil.copy(GOLDEN / "finds_v1.nilm", tmp_path / "home.nilm")
+    refusal = cli("discover", "in.csv", "-o", "out.csv", "--save", "home.nilm", cwd=tmp_path, fails=True)
+    assert "holds names" in refusal.stderr and finds.listed(read_home(tmp_path / "home.nilm"))
 
 
 def test_the_first_format_still_opens():
