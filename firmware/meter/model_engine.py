@@ -3,28 +3,29 @@
 import sys
 
 from meter.engine import Engine
-from nilmcore.decoder import Decoder
 
 if sys.implementation.name != "micropython":
     from typing import Any
 
     from meter.ledger import Ledger
     from meter.view import View
-    from nilmcore.model import Model
+    from nilmcore.decoder import Decoder
 
 
 class ModelEngine(Engine):
     mode = "model"
 
-    def __init__(self, view: "View", ledger: "Ledger", model: "Model") -> None:
-        self._names = model.names  # the model itself is let go, and with it the code that checks one
-        self._period_s = model.period_s
-        self._decoder = Decoder(model)
+    def __init__(
+        self, view: "View", ledger: "Ledger", decoder: "Decoder", names: "list[str]", period_s: int, delay: int
+    ) -> None:
+        self._decoder = decoder
+        self._names = names
+        self._period_s = period_s
         self._seconds = 0
         self._sum_ws = 0
         self._answered = False
         super().__init__(view, ledger)
-        view.delay_s = model.delay * model.period_s
+        view.delay_s = delay * period_s
 
     def step(self, watts: int, minute_of_day: int) -> None:
         self._sum_ws += watts

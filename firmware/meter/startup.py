@@ -1,6 +1,6 @@
 """Builds the meter from the hardware and the files on the flash. What will not start is shown as a problem.
 
-The order serves the heap: each step's loader is dropped before the next, and the main loop's code comes last.
+The order serves the heap. The model comes early, and what is loaded after it fills the holes that its loader leaves.
 """
 
 import gc
@@ -9,6 +9,7 @@ import sys
 from meter.storage import unload
 
 if sys.implementation.name != "micropython":
+    from collections.abc import Callable
     from typing import Any
 
     from meter.clock import Clock
@@ -16,13 +17,17 @@ if sys.implementation.name != "micropython":
     from meter.ledger import Ledger
     from meter.loop import Meter
     from meter.view import View
+    from nilmcore._host import const
 
+    _Start = Callable[[View, Ledger], Engine]
+
+_WORKING_BYTES = const(2048)  # a meter with no free block of this size could not report
 _ONLY_AT_START = (
     "meter.finds_reader",
     "meter.ledger_reader",
     "meter.settings",
-    "nilmcore.learned_model",
     "nilmcore.discovery.saved",
+    "nilmcore.learned_model",
     "nilmcore.limits",
     "nilmcore.model",
     "nilmcore.sections",
@@ -37,25 +42,47 @@ def assemble(folder: str) -> "Meter":
     import machine
 
     from meter.clock import Clock
-    from meter.view import View
 
     problems: list[str] = []
     settings = _read_settings(folder, problems)
-    clock = Clock(time, machine.RTC(), settings["time"])
+    clock = Clock(time, machine.RTC(), settings.pop("time"))
     transports = _start_radios(settings, clock, problems)  # before the tables: the other way round has crashed a C3
-    sampler = _start_sampler(settings, problems)
-    view = View(settings["node"], sampler.quantity if sampler else "apparent")
-    event_w = settings["event_w"]
-    del settings
-    ledger = _resume_ledger(problems)
     _drop_loaders()
-    engine = _start_engine(folder + "/model.nilm", view, ledger, problems)
+    try:
+        meter = _build(settings, clock, transports, _load_model(folder + "/model.nilm", problems), problems)
+        bytearray(_WORKING_BYTES)
+        return meter
+    except OSError:
+        fault = "it is missing; run `micronilm deploy`"
+    except MemoryError:
+        fault = "it does not fit in memory; compile a smaller one with --board, or turn a radio off"
+    except ValueError as error:
+        fault = str(error)
+    meter = None  # type: ignore[assignment]
+    problems.append("metering only the mains, as the model cannot be used: " + fault)
+
+    from meter.engine import Engine
+
+    return _build(settings, clock, transports, Engine, problems)
+
+
+def _build(
+    settings: "dict[str, Any]", clock: "Clock", transports: "list[Any]", start_engine: "_Start", problems: "list[str]"
+) -> "Meter":
+    _drop_loaders()
+    sampler = _start_sampler(settings, problems)
+    _drop_loaders()
+    ledger = _resume_ledger(problems)
+
+    from meter.view import View
+
+    engine = start_engine(View(settings["node"], sampler.quantity if sampler else "apparent"), ledger)
     _drop_loaders()
 
     from meter.loop import Meter
     from meter.serial import Serial
 
-    meter = Meter(clock, Serial(sys.stdin.buffer, sys.stdout), sampler, engine, transports, event_w)
+    meter = Meter(clock, Serial(sys.stdin.buffer, sys.stdout), sampler, engine, transports, settings["event_w"])
     for problem in problems:
         meter.complain(problem, problem)
     _drop_loaders()
@@ -75,7 +102,7 @@ def _read_settings(folder: str, problems: "list[str]") -> "dict[str, Any]":
         return load(folder)
     except ValueError as error:
         problems.append(f"{error}; run `micronilm deploy`")
-        return DEFAULTS
+        return dict(DEFAULTS)
 
 
 def _start_radios(settings: "dict[str, Any]", clock: "Clock", problems: "list[str]") -> "list[Any]":
@@ -111,39 +138,37 @@ def _resume_ledger(problems: "list[str]") -> "Ledger":
     return ledger
 
 
-def _start_engine(path: str, view: "View", ledger: "Ledger", problems: "list[str]") -> "Engine":
-    try:
-        return _load_engine(path, view, ledger, problems)
-    except OSError:
-        fault = "it is missing; run `micronilm deploy`"
-    except MemoryError:
-        fault = "it does not fit in memory; compile a smaller one with --board, or turn a radio off"
-    except ValueError as error:
-        fault = str(error)
-    problems.append("metering only the mains, as the model cannot be used: " + fault)
-
-    from meter.engine import Engine
-
-    return Engine(view, ledger)
-
-
-def _load_engine(path: str, view: "View", ledger: "Ledger", problems: "list[str]") -> "Engine":
+def _load_model(path: str, problems: "list[str]") -> "_Start":
+    """Reads and checks the file. What it returns keeps the tables, and none of the code that read them."""
     from nilmcore.sections import read_sections
 
     with open(path, "rb") as stream:
         sections = read_sections(stream)
-    if b"DISC" in sections:
+    return _discovery(sections, problems) if b"DISC" in sections else _decoding(sections, problems)
+
+
+def _discovery(deployed: "dict[bytes, Any]", problems: "list[str]") -> "_Start":
+    def start(view: "View", ledger: "Ledger") -> "Engine":
         from meter.discovery_engine import DiscoveryEngine
         from meter.finds_reader import resume
 
-        learner, sections = resume(sections, view.quantity, problems)
-        del resume
-        _drop_loaders()
-        return DiscoveryEngine(view, ledger, learner, sections)
-    from meter.model_engine import ModelEngine
+        return DiscoveryEngine(view, ledger, *resume(deployed, view.quantity, problems))
+
+    return start
+
+
+def _decoding(sections: "dict[bytes, Any]", problems: "list[str]") -> "_Start":
+    from nilmcore.decoder import Decoder
     from nilmcore.model import Model
 
     model = Model(sections)
-    if model.quantity != view.quantity:
-        problems.append(f"the model was trained on {model.quantity} power but the board measures {view.quantity} power")
-    return ModelEngine(view, ledger, model)
+    decoder, names, period_s, delay, quantity = Decoder(model), model.names, model.period_s, model.delay, model.quantity
+
+    def start(view: "View", ledger: "Ledger") -> "Engine":
+        from meter.model_engine import ModelEngine
+
+        if quantity != view.quantity:
+            problems.append(f"the model was trained on {quantity} power but the board measures {view.quantity} power")
+        return ModelEngine(view, ledger, decoder, names, period_s, delay)
+
+    return start
