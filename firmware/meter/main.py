@@ -13,14 +13,15 @@ def run(folder: str) -> None:
     import machine
 
     try:
-        # Collecting often keeps what lasts together, and so leaves whole blocks for the model's tables.
+        # Collecting often keeps what lasts together, and so leaves whole blocks free: first for the model's tables.
         gc.threshold(2048)  # type: ignore[attr-defined]
         from meter.startup import assemble
 
         meter = assemble(folder)
         del assemble
         unload("meter.startup")
-        gc.threshold(-1)  # type: ignore[attr-defined]
+        gc.collect()
+        gc.threshold(gc.mem_free() // 4)  # type: ignore[attr-defined]
         meter.run(machine.WDT)
     except Exception as error:
         sys.print_exception(error)  # type: ignore[attr-defined]
