@@ -1,6 +1,7 @@
 """A compiled model as the host holds it: its bytes, checked by the board's own loader."""
 
 import io
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -16,6 +17,13 @@ _UNITS = (Unit.W, Unit.KW, Unit.A, Unit.WH, Unit.KWH)  # the UNIT section stores
 
 def unit_section(unit: Unit, volts: float) -> list[int]:
     return [_UNITS.index(unit), round(volts * 10)]
+
+
+def holds_finds(path: Path) -> bool:
+    """Whether this is a sound file from `discover --save`, rather than a compiled model."""
+    with path.open("rb") as stream, suppress(ModelError):
+        return b"DISC" in read_sections(stream)
+    return False
 
 
 class ModelFile:

@@ -9,16 +9,19 @@ from typing import Annotated
 import typer
 
 from micronilm.boards import DEFAULT_BOARD
+from micronilm.cli.discover import print_finds
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag
 from micronilm.cli.tables import print_table
+from micronilm.discovery.homefile import read_home
 from micronilm.errors import MicronilmError
 from micronilm.files import refuse_to_overwrite
 from micronilm.inspection import Summary
 from micronilm.inspection import inspect as summarise
 from micronilm.methods import DEFAULT_METHOD, DEFAULT_STATES, Method
-from micronilm.model_file import ModelFile
+from micronilm.model_file import ModelFile, holds_finds
 from micronilm.progress import progress
 from micronilm.units import TableOptions, Unit
+from nilmcore.discovery import finds
 
 _log = logging.getLogger(__name__)
 
@@ -99,7 +102,10 @@ def run(
 
 
 def inspect(model: ModelArgument) -> None:
-    """Say what a model holds."""
+    """Say what a model, or a file of finds, holds."""
+    if holds_finds(model):
+        _print_home(model)
+        return
     summary = summarise(ModelFile.load(model))
     delay = f"{summary.delay_s} s after the reading" if summary.delay_s else "live"
     print(f"Method        {summary.method}")
@@ -109,6 +115,12 @@ def inspect(model: ModelArgument) -> None:
     print(f"Transitions   {summary.transitions:,}")
     print(f"Size          {summary.file_bytes:,} bytes; fits {', '.join(summary.boards) or 'no board'}\n")
     _print_appliances(summary)
+
+
+def _print_home(path: Path) -> None:
+    home = read_home(path)
+    print(f"Finds from {home.quantity} power, every {home.period_s} s\n")
+    print_finds(finds.listed(home))
 
 
 def _print_appliances(summary: Summary) -> None:

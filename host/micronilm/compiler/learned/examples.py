@@ -4,7 +4,9 @@ A fortnight holds few runs of a dishwasher. Remixes set each run against other b
 """
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +20,15 @@ from micronilm.replay import Ints
 from nilmcore.forest import ZERO
 from nilmcore.learned import describe, observe
 from nilmcore.learned_model import Trackers, new_trackers
+from nilmcore.limits import MOST_WATTS
 from nilmcore.lookahead import describe_ahead, next_reading
 from nilmcore.sections import read_sections
 from nilmformats.container import build_container
 
 _DAY_S = 86400
-_DAYS_WANTED = 150
-_ROWS_WANTED = 5_000_000
-_MOST_COPIES = 16
+_DAYS_WANTED = 400
+_ROWS_WANTED = 10_000_000
+_MOST_COPIES = 32
 _HOUSE_GAIN = 0.06  # supply voltage and clamp error move every load together
 _OWN_GAIN = 0.04
 _PACE = 0.1
@@ -48,11 +51,10 @@ def draw_examples(
     wanted_rows = min(_DAYS_WANTED * _DAY_S // recording.period_s, _ROWS_WANTED)
     copies = int(np.clip(wanted_rows // len(recording), 2, _MOST_COPIES))
     sections = read_sections(io.BytesIO(build_container(trackers)))
-    background_w = _background(recording)
-    drawn = []
-    for copy in range(copies):
-        version = _remixed(recording, background_w, random, apart=copy % 2 == 0) if copy else recording
-        drawn.append(_sample(version, widened(new_trackers(sections, delay)), count / copies, random))
+    drawn = [
+        _sample(version, widened(new_trackers(sections, delay)), count / copies, random)
+        for version in islice(_versions(recording, random), copies)
+    ]
     features = np.concatenate([part.features for part in drawn])
     features[random.random(len(features)) < _CLOCKLESS_SHARE, CLOCK_FEATURE] = ZERO
     return Examples(
@@ -79,24 +81,42 @@ def _background(recording: Recording) -> Floats:
     return np.asarray(np.maximum(rest_w, np.percentile(rest_w, 1)), np.float32)
 
 
+def _versions(recording: Recording, random: np.random.Generator) -> Iterator[Recording]:
+    """Without end. Half keep the real mix, since only that shows which loads go together."""
+    yield recording
+    background_w = _background(recording)
+    for apart in cycle((False, True)):
+        yield _varied(_remixed(recording, background_w, random, apart=apart), random)
+        yield _varied(recording, random)
+
+
 def _remixed(recording: Recording, background_w: Floats, random: np.random.Generator, *, apart: bool) -> Recording:
-    """The appliances moved by whole days against the background, together or `apart`, then scaled and stretched."""
-    rows, day = len(recording), _DAY_S // recording.period_s
+    """The appliances moved by about whole days against the background, together or `apart`."""
+    day = _DAY_S // recording.period_s
 
     def shift() -> int:
-        return int(random.integers(1, max(2, rows // day)) * day + random.integers(-day // 24, day // 24 + 1))
+        days = random.integers(1, max(2, len(recording) // day))
+        return int(days * day + random.integers(-day // 24, day // 24 + 1))
 
-    def gain(spread: float) -> np.float32:
-        return np.float32(1 + random.uniform(-spread, spread))
-
-    house, background_shift = gain(_HOUSE_GAIN), 0 if apart else shift()
-    parts_w = np.stack([np.roll(w, shift() if apart else 0) * (house * gain(_OWN_GAIN)) for w in recording.parts_w])
-    mains_w = np.roll(background_w, background_shift) * house + np.nansum(parts_w, axis=0)
+    background_shift = 0 if apart else shift()
+    parts_w = np.stack([np.roll(w, shift() if apart else 0) * _gain(_OWN_GAIN, random) for w in recording.parts_w])
+    mains_w = np.roll(background_w, background_shift) + np.nansum(parts_w, axis=0)
     # Where a plug was silent, its appliance is still in the background.
     parts_w[np.roll(np.isnan(recording.parts_w), background_shift, axis=1)] = np.nan
-    order = (np.arange(rows) * float(gain(_PACE))).astype(np.int64) % rows
-    mains_w = mains_w[order].clip(0, 65535).astype(np.int32)
-    return replace(recording, minutes=recording.minutes[order], mains_w=mains_w, parts_w=parts_w.take(order, axis=1))
+    return replace(recording, mains_w=mains_w.astype(np.int32), parts_w=parts_w)
+
+
+def _varied(recording: Recording, random: np.random.Generator) -> Recording:
+    """The same home on another voltage, and a little faster or slower."""
+    order = (np.arange(len(recording)) * _gain(_PACE, random)).astype(np.int64) % len(recording)
+    gain = _gain(_HOUSE_GAIN, random)
+    mains_w = (recording.mains_w[order] * gain).clip(0, MOST_WATTS).astype(np.int32)
+    parts_w = recording.parts_w.take(order, axis=1) * gain
+    return replace(recording, minutes=recording.minutes[order], mains_w=mains_w, parts_w=parts_w)
+
+
+def _gain(spread: float, random: np.random.Generator) -> float:
+    return 1 + float(random.uniform(-spread, spread))
 
 
 def _sample(recording: Recording, trackers: Trackers, count: float, random: np.random.Generator) -> Examples:

@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 _SEED = 0
 _EXAMPLES = 120_000
-_EXAMPLES_A_READING = 4  # a short recording has only so much to teach
+_EXAMPLES_A_READING = 8  # a short recording has only so much to teach
 _PILOT_SHARE = 0.4
 _FEWEST_ROWS_TO_VALIDATE = 200
 _MOST_TREES = 1500  # for the host, which has no limit on memory

@@ -9,6 +9,7 @@ from micronilm.compiler.hmm import COSTS_PER_BIT, Sections
 from nilmcore.beliefs import DOUBTS
 
 USUAL_QUANTILE = 0.55  # a little over the median, which alone would count short and rare loads low
+USUAL_TRANSITION_WEIGHT = 1 / 16  # small, since the features already remember the past
 _UNLISTED_BITS = 12
 
 # Before calibration, confidence is the middle of each class of doubt.
@@ -23,7 +24,9 @@ class Rules:
 
     @classmethod
     def usual(cls, appliances: int) -> "Rules":
-        return cls(1 / 16, np.full(appliances, USUAL_QUANTILE), np.tile(NOMINAL_TRUST, (appliances, 2, 1)))
+        return cls(
+            USUAL_TRANSITION_WEIGHT, np.full(appliances, USUAL_QUANTILE), np.tile(NOMINAL_TRUST, (appliances, 2, 1))
+        )
 
     def applied_to(self, sections: Sections) -> Sections:
         """A whole model, from one whose transition costs are at full weight."""

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from micronilm.compiler.hmm import Sections
 from micronilm.compiler.learned.forests import Plan
 from micronilm.compiler.learned.recording import Mask, Recording
-from micronilm.compiler.learned.rules import NOMINAL_TRUST, USUAL_QUANTILE, Rules
+from micronilm.compiler.learned.rules import NOMINAL_TRUST, USUAL_QUANTILE, USUAL_TRANSITION_WEIGHT, Rules
+from micronilm.compiler.learned.states import States
 from micronilm.measures import is_close
 from micronilm.model_file import NOT_SCORED, ModelFile
 from micronilm.replay import Ints, Replay
@@ -21,10 +22,13 @@ _HELD_SHARE = 0.25
 _MOST_HELD_DECISIONS = 36_000
 _READINGS_A_DECISION = 8  # at most, in a fast recording
 
-_TRANSITION_WEIGHTS = (0, 1 / 16, 1 / 8, 1 / 4)
-_QUANTILES = (0.5, USUAL_QUANTILE, 0.62, 0.7)
+_TRANSITION_WEIGHTS = (USUAL_TRANSITION_WEIGHT, 0, 1 / 8)
+_QUANTILES = (USUAL_QUANTILE, 0.5, 0.65, 0.72)
 _TOTAL_WEIGHT = 0.25  # of an error in an appliance's kWh, against one in its readings
-_CLEAR_GAIN = 0.02  # a few days are a noisy guide, so a usual choice stands unless another is this much better
+_CLEAR_GAIN = 0.01
+_LUCK = 0.3
+_LEAST_MERIT = 0.5
+_FAIR_TRIAL_S = 3 * 3600
 _PRIOR_S = 3600  # a class of confidence seen for less than this leans on the other appliances'
 
 _Errors = NDArray[np.float64]
@@ -44,25 +48,25 @@ class Trial:
 
     def choose_rules(self) -> Rules:
         rules = Rules.usual(len(self.held.parts_w))
-        weighted = [replace(rules, transition_weight=weight) for weight in _TRANSITION_WEIGHTS]
-        rules = min(weighted, key=lambda option: self._errors(self._watts(option)).sum())
+        costs = [self._errors(self._watts(replace(rules, transition_weight=w))).sum() for w in _TRANSITION_WEIGHTS]
+        rules = replace(rules, transition_weight=_TRANSITION_WEIGHTS[_clear_winner(np.array(costs), _CLEAR_GAIN)])
         costs = []
         for quantile in _QUANTILES:
             watts = self._watts(replace(rules, quantiles=np.full(len(rules.quantiles), quantile)))
-            cost = self._errors(watts) + _TOTAL_WEIGHT * np.abs(np.nansum(watts - self.held.parts_w, axis=1))
-            costs.append(cost * (1 - _CLEAR_GAIN * (quantile == USUAL_QUANTILE)))
-        rules = replace(rules, quantiles=np.take(_QUANTILES, np.argmin(costs, axis=0)))
+            costs.append(self._errors(watts) + _TOTAL_WEIGHT * np.abs(np.nansum(watts - self.held.parts_w, axis=1)))
+        rules = replace(rules, quantiles=np.take(_QUANTILES, _clear_winner(np.array(costs), self._margins())))
         return replace(rules, trust=self._calibrated(rules))
 
     def revise(self, plans: Sequence[Plan], rules: Rules) -> list[Plan]:
-        """Take the clock from an appliance that did better without, and trees from one that they did not help."""
-        errors = self._errors(self._watts(rules))
+        """Take away what did not help an appliance: the clock, a state that was never found, and some of its trees."""
+        watts = self._watts(rules)
+        errors, energy = self._errors(watts), self._energy()
         clockless = replace(self, held=replace(self.held, minutes=np.full(len(self.held), -1, np.int32)))
-        uses_clock = self._errors(clockless._watts(rules)) >= errors
-        energy = self._energy()
-        skill = np.where(energy > 0, 1 - errors / energy.clip(min=1), 0.5).clip(min=0)
+        uses_clock = _clear_winner(np.array([errors, self._errors(clockless._watts(rules))]), self._margins()) == 0
+        skill = np.where(energy > 0, 1 - errors / energy.clip(min=1), 1)
+        merits = np.clip(_LEAST_MERIT + skill, _LEAST_MERIT, 1)
         return [
-            replace(plan, uses_clock=bool(uses_clock[index]), merit=0.5 + min(skill[index], 0.5))
+            Plan(self._found_states(plan.states, watts[index], index), bool(uses_clock[index]), merits[index])
             for index, plan in enumerate(plans)
         ]
 
@@ -73,6 +77,21 @@ class Trial:
         ratios = np.column_stack([self._errors(watts) / 2, estimated]) / energy.clip(min=1)[:, None]
         thousandths = np.rint(1000 * ratios).clip(max=NOT_SCORED - 1)
         return np.where(energy[:, None] > 0, thousandths, NOT_SCORED).astype(np.uint16).ravel()
+
+    def _found_states(self, states: States, watts: Ints, appliance: int) -> States:
+        """Each middle state that lasted for hours and was never named joins the one below."""
+        true, said = states.of(self.held.parts_w[appliance]), states.of(watts.astype(np.float32))
+        for state in range(len(states.levels_w) - 2, 0, -1):
+            if (true == state).sum() * self.held.period_s > _FAIR_TRIAL_S and state not in said[true == state]:
+                states = States(np.delete(states.cuts_w, state - 1), np.delete(states.levels_w, state))
+        return states
+
+    def _margins(self) -> _Errors:
+        """The gain that each appliance must show. Luck decides more when its energy comes from few hours of use."""
+        hour = np.arange(len(self.held)) * self.held.period_s // 3600
+        hourly = np.array([np.bincount(hour, np.nan_to_num(part_w)) for part_w in self.held.parts_w]) + 1e-6
+        busy_hours = hourly.sum(axis=1) ** 2 / (hourly**2).sum(axis=1)
+        return np.asarray(_LUCK / np.sqrt(busy_hours))
 
     def _calibrated(self, rules: Rules) -> NDArray[np.float64]:
         """How often the answer was close, by appliance, off or on, and class of doubt."""
@@ -99,3 +118,8 @@ class Trial:
 
     def _energy(self) -> _Errors:
         return np.asarray(np.nansum(self.held.parts_w, axis=1, dtype=np.float64))
+
+
+def _clear_winner(costs: _Errors, margin: float | _Errors) -> NDArray[np.int64]:
+    """The cheapest option along the first axis. The first is the usual one, which stands unless beaten by `margin`."""
+    return np.where(costs.min(axis=0) < costs[0] * (1 - margin), costs.argmin(axis=0), 0)
