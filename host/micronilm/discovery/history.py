@@ -1,6 +1,5 @@
 """Two passes over a history that arrives in pieces: the first learns, and the second writes the answer."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 
@@ -9,13 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from micronilm.discovery.painting import Painter
+from micronilm.discovery.region import map_for
 from micronilm.discovery.replay import OWNER, Replay
 from micronilm.labels import LabelMap
 from nilmcore.discovery import finds
 from nilmcore.discovery.learner import Learner
-from nilmcore.discovery.portrait import UNKNOWN, Portrait
-
-_log = logging.getLogger(__name__)
+from nilmcore.discovery.portrait import UNKNOWN
 
 _LONGEST_BRIDGED_S = 600  # few things start and stop unseen in a shorter gap, so the pulses around it are kept
 _DAY_S = 86_400
@@ -46,7 +44,7 @@ class History:
     ) -> Iterator[pd.DataFrame]:
         """The second pass, over what `learn` returned. Names come from whichever of `maps` suits the home best."""
         pulses = self._replay.finish(hindsight=not online)
-        self._choose_map(maps)
+        self.learner.rules, self.learner.labels = map_for(self.learner, maps).tables()
         # Online, a find that has since made way for another still has the energy that it was booked.
         labels = {int(identity): f"{UNKNOWN}_{identity}" for identity in np.unique(pulses[:, OWNER]) if identity}
         labels |= {find.identity: find.label for find in finds.listed(self.learner)}
@@ -68,18 +66,3 @@ class History:
         """They only say when a find last ran, so the piece's last offset from UTC will do for all of it."""
         offset = datetime.fromtimestamp(int(times_s[-1]), UTC).astimezone(self._zone).utcoffset() or timedelta()
         return ((times_s + int(offset.total_seconds())) // 60 % 1440).astype(np.int32)
-
-    def _choose_map(self, maps: dict[str, LabelMap]) -> None:
-        learner = self.learner
-        portraits = [Portrait(learner.memory, find.slot) for find in finds.listed(learner)]
-
-        def explained(region: str) -> int:
-            tables = maps[region].tables()
-            return sum(portrait.energy * portrait.suggestion(*tables)[1] for portrait in portraits)
-
-        region = max(maps, key=explained)
-        learner.rules, learner.labels = maps[region].tables()
-        if len(maps) > 1 and portraits:
-            _log.info(
-                "Names are suggested from the map of %s, which suits this home best; --region changes that.", region
-            )
