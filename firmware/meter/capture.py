@@ -25,19 +25,20 @@ class Capture:
         """
         reads, ticks_us, ticks_diff, sleep_us = self._reads, self._ticks_us, self._ticks_diff, self._sleep_us
         inputs, slots, window_us = len(reads), len(samples), WINDOW_MS * 1000
-        taken = last_us = skipped_us = 0
+        taken = last_us = skipped_us = resume_us = 0
         start = ticks_us()
         while taken < slots:
             now_us = ticks_diff(ticks_us(), start) - skipped_us
             if now_us - last_us > _STALL_US:
                 # Something else had the processor. Take up the wave at the same point of a later cycle.
                 skipped_us += self._cycle_us
+                resume_us = last_us + last_us // (taken + 1)  # a slow ADC has got further than its slots
                 if skipped_us > window_us:
                     return 0
                 continue
             if now_us >= window_us:
                 break
-            last_us = taken * window_us // slots
+            last_us = max(taken * window_us // slots, resume_us)
             if last_us > now_us:
                 sleep_us(last_us - now_us)
             else:

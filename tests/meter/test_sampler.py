@@ -128,6 +128,15 @@ def test_imperfect_timing_costs_under_one_percent(read_us, stalls_us, hz):
     assert bench.measure().watts == pytest.approx(3 * 2300 * math.sqrt(0.5), rel=0.01)
 
 
+@pytest.mark.parametrize("read_us", [0, 400])
+@pytest.mark.parametrize("stall_us", [3_000, 5_000, 15_000])
+def test_a_stall_leaves_no_hole_in_the_wave_even_when_the_adc_is_slow(read_us, stall_us):
+    bench = Workbench(REAL, noise_mv=0.5)
+    bench.read_us, bench.stalls_us = read_us, {200: stall_us, 300: stall_us}
+    bench.front.set_cycle(34, sine(20, 45))
+    assert [bench.measure().watts for _ in range(8)] == pytest.approx([4600 * math.sqrt(0.5)] * 8, rel=0.005)
+
+
 def test_a_window_takes_200_ms_across_the_wrap_of_the_ticks():
     bench = Workbench(REAL)
     bench.front.set_load(1000)
