@@ -86,7 +86,8 @@ def calibrated(wiring: Wiring, calibration: "Any") -> Wiring:
     clamps = []
     for clamp in wiring.clamps:
         entry = entries.get(str(clamp.pin), {})
-        clamps.append(_corrected(clamp, entry) if entry.get("rating") == rating(wiring, clamp) else clamp)
+        rated = rating(wiring, clamp)  # the chip's 32-bit floats and the host's may round a half differently
+        clamps.append(_corrected(clamp, entry) if entry.get("rating") in (rated - 1, rated, rated + 1) else clamp)
     return Wiring(wiring.volts, wiring.hz, wiring.low_mv, wiring.high_mv, clamps, wiring.voltage)
 
 

@@ -1,11 +1,12 @@
 import json
 from contextlib import suppress
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nilmcore.wiring import calibrated, read_wiring, scales_of
+from nilmcore.wiring import calibrated, rating, read_wiring, scales_of
 from support import GOLDEN
 
 REAL = {"voltage": {"pin": 35}}
@@ -39,6 +40,14 @@ def test_the_first_calibration_format_still_opens():
 @pytest.mark.parametrize("section", [{}, {**REAL, "clamps": [{"pin": 34, "amps_per_volt": 30}]}])
 def test_a_calibration_retires_when_the_parts_change(section):
     assert calibrated(read_wiring(section), STORED) == read_wiring(section)
+
+
+def test_a_calibration_holds_when_the_chips_floats_rounded_its_rating_the_other_way():
+    wiring = read_wiring({"voltage": {"pin": 35, "volts_per_volt": 345}})
+    on_the_chip = round(np.float32(90.9) * np.float32(345))
+    assert on_the_chip != rating(wiring, wiring.clamps[0])
+    stored = {"version": 1, "clamps": {"34": {"rating": on_the_chip, "gain": 1.1}}}
+    assert calibrated(wiring, stored).clamps[0].ratio == pytest.approx(90.9 * 1.1)
 
 
 KEYS = "volts hz range_mv clamps voltage pin amps_per_volt phase_deg solar gain noise_mv"
