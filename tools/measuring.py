@@ -1,4 +1,4 @@
-"""How truly the meter reads recorded waveforms, and what a window costs: `python -m tools.measuring`."""
+"""How truly the meter reads recorded waveforms: `python -m tools.measuring`."""
 
 import math
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import numpy as np
 
 from micronilm.cli.tables import print_table
 from tools.datasets import DATA
-from tools.machine_code import CHIPS, Call, count_instructions, record_calls
+from tools.machine_code import Call, record_calls
 from tools.workbench import Workbench, sine
 
 CLAMPS = {"100 A": 90.9, "30 A": 30.0}  # amps for each volt
@@ -84,15 +84,7 @@ def window_calls(section: dict[str, Any]) -> list[Call]:
 
 
 def main() -> None:
-    windows = [window_calls(section) for section in METERS.values()]
-    counts = [[f"{count:,}" for count in count_instructions(windows, chip)] for chip in CHIPS]
-    print("Kernel instructions for a window, at worst")
-    print_table(["meter", *(chip.title for chip in CHIPS)], list(zip(METERS, *counts, strict=True)))
-    print("\nMedian error of a single window")
-    _print_errors()
-
-
-def _print_errors() -> None:
+    print("Median error of a single window")
     loads = steady_loads()
     groups = {f"all {len(loads)} steady loads": loads}
     groups |= {label: [load for load in loads if load.label == label] for label in sorted({one.label for one in loads})}
