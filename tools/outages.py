@@ -39,7 +39,7 @@ def meter_through(outage: str, house: pd.DataFrame) -> tuple[int, dict[str, Any]
     """How many readings the whole firmware takes, and the last one. No packet leaves the process."""
     with tempfile.TemporaryDirectory() as folder:
         flash = Path(folder)
-        install(flash, settings=RadioConfig.from_toml(_NETWORK).settings("meter", {}))
+        install(flash, settings=RadioConfig.from_toml(_NETWORK).settings({}))
         shutil.copy(Path(__file__).parent / "board" / "fake_network.py", flash)
         boot = flash / BOOT_FILE
         boot.write_text(_WIRING.format(json.dumps(OUTAGES[outage])) + boot.read_text())

@@ -10,7 +10,7 @@ from functools import cache
 import serial
 
 from micronilm.discovery.homefile import blank_home, home_bytes
-from micronilm.radios.config import RadioConfig
+from micronilm.radios.config import RadioConfig, hand_over_ble
 from micronilm.simulator.flash import install
 from micronilm.simulator.port import SimulatedBoard
 from nilmcore.discovery import finds
@@ -39,10 +39,11 @@ def home_with_finds():
     return home_bytes(learner)
 
 
-def set_up(flash, model, toml):
-    settings = RadioConfig.from_toml(tomllib.loads(toml)).settings("micronilm-test", {})
+def set_up(flash, model, toml, node="micronilm-test"):
+    settings = RadioConfig.from_toml(tomllib.loads(toml)).settings({}) | {"node": node}
     assert settings.get("wifi", {}).get("ntp", "") in ("", "127.0.0.1")
-    install(flash, model, {"node": "micronilm-test", **settings})
+    install(flash, model, settings)
+    hand_over_ble(settings, {})
     return settings
 
 

@@ -27,8 +27,8 @@ def air():
         yield air
 
 
-def set_up_ble(flash, model, air, encrypt=True):
-    key = set_up(flash, model, ADVERTISE + f"encrypt = {json.dumps(encrypt)}")["ble"]["key"]
+def set_up_ble(flash, model, air, encrypt=True, node="micronilm-test"):
+    key = set_up(flash, model, ADVERTISE + f"encrypt = {json.dumps(encrypt)}", node)["ble"]["key"]
     air.wire_into(flash)
     return bytes.fromhex(key) or None
 
@@ -140,14 +140,14 @@ def bleak_on_bumble(air, monkeypatch):
 
 
 def test_the_host_listens_with_the_key_that_deploy_stored(tmp_path, model, air, bleak_on_bumble):
-    set_up_ble(tmp_path / "flash", model, air)
+    set_up_ble(tmp_path / "flash", model, air, node="house")
     with running(tmp_path / "flash"):
         readings = ble.ble_readings(None)
         assert [reading["mains"] for reading in islice(readings, 3)] == pytest.approx([150] * 3, abs=15)
         readings.close()
-        with pytest.raises(MicronilmError, match=r"\['micronilm-test', 'thermometer'\]"):
+        with pytest.raises(MicronilmError, match=r"\['house', 'thermometer'\]"):
             next(ble.ble_readings("garage"))
         for path in (tmp_path / "config").rglob("*.key"):
             path.write_text("00" * 16)
         with pytest.raises(MicronilmError, match="no key in .* fits"):
-            next(ble.ble_readings("micronilm-test"))
+            next(ble.ble_readings("house"))

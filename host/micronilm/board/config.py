@@ -45,8 +45,8 @@ class Config:
         return "apparent" if self.voltage is None else "real"
 
     def measure(self, board: Board) -> Table:
-        """The "measure" settings, with the board's own pins where the file names none."""
-        section = self._wired(board)
+        """As `wired`, once it has been checked against the chip."""
+        section = self.wired(board)
         for one in inputs_of(read_wiring(section)):
             if one.pin not in board.adc_pins:
                 raise MicronilmError(f"pin {one.pin} is not an ADC1 pin of the {board.title}; use {board.adc_pins}")
@@ -63,14 +63,14 @@ class Config:
         """All of settings.json. `node` is used if the file gives no name; `previous` is what the board holds."""
         if self.radios.uses_wifi + self.radios.uses_ble > board.radios_at_once:
             raise MicronilmError(f"the {board.title} has memory for one radio; remove [ble] or [wifi] and [mqtt]")
-        node = self.node or node
-        settings = {"version": _SETTINGS_VERSION, "node": node, **self.general, "measure": self.measure(board)}
-        settings |= self.radios.settings(node, previous or {}, appliances, new_key)
+        settings = {"version": _SETTINGS_VERSION, "node": self.node or node, "measure": self.measure(board)}
+        settings |= self.general | self.radios.settings(previous or {}, appliances, new_key)
         if len(json.dumps(settings)) > _LARGEST_SETTINGS_BYTES:
             raise MicronilmError(f"the settings take over {_LARGEST_SETTINGS_BYTES} bytes; shorten the longest ones")
         return settings
 
-    def _wired(self, board: Board) -> Table:
+    def wired(self, board: Board) -> Table:
+        """The "measure" settings, with the board's own pins where the file names none."""
         voltage = None if self.voltage is None else {"pin": board.voltage_pin, **self.voltage}
         named = [table.get("pin") for table in (*self.clamps, voltage or {})]
         free = (pin for pin in (*board.clamp_pins, *board.adc_pins) if pin not in named)
@@ -124,8 +124,10 @@ def _checked(document: Table, folder: Path) -> Config:
         raise MicronilmError("[mains] needs both volts and hz")
     if config.region is not None:
         load_map(config.region)
-    # Whether the pins suit the chip can wait until it is known; everything else is refused now.
-    read_wiring(config._wired(load_board(config.board or DEFAULT_BOARD)))
+    if config.board:
+        config.settings(load_board(config.board), "")  # made only to be checked
+    else:  # whether the pins and the radios suit the chip must wait until it is known
+        read_wiring(config.wired(load_board(DEFAULT_BOARD)))
     return config
 
 

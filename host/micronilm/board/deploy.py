@@ -3,7 +3,7 @@
 import json
 import logging
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,9 @@ from micronilm.board.payload import Payload
 from micronilm.board.ports import find_port
 from micronilm.board.release import Installation, firmware_files
 from micronilm.board.remote import stopped_board
-from micronilm.board.target import Target, identify
+from micronilm.board.target import SIMULATED_NODE, Target, identify
 from micronilm.errors import MicronilmError
+from micronilm.radios.config import hand_over_ble
 from nilmcore.wiring import Wiring, calibrated, read_wiring
 
 _log = logging.getLogger(__name__)
@@ -44,17 +45,21 @@ def deploy(
     new_key: bool = False,
 ) -> Deployed:
     """A model or settings that are not given stay as the board has them; `discover` drops its model."""
+    if model and model.suffix == ".toml":
+        raise MicronilmError(f"{model} is not a model; for settings, write `--config {model}`")
     if model and discover:
         raise MicronilmError("--discover means no model; leave out one or the other")
-    if new_key and not config:
-        raise MicronilmError("--new-key needs the BLE settings; add --config meter.toml")
     wanted = load_config(config)
+    if new_key and not wanted.radios.uses_ble:
+        raise MicronilmError("--new-key needs the BLE settings; add --config and a meter.toml with [ble]")
     payload = Payload.load(model) if model else None
     if payload and config:
         payload.check_quantity(wanted.quantity)
     port = find_port(port)
     with stopped_board(port) as remote:
         target = identify(remote, wanted.board)
+        if target.simulated and wanted.radios.uses_wifi:
+            wanted = replace(wanted, node=SIMULATED_NODE)
         installed = Installation(remote)
         previous = installed.settings()
         kept = None if config else _kept_wiring(previous)
@@ -62,9 +67,10 @@ def deploy(
         if not payload and not discover:
             payload = _kept_payload(installed, keep_map=bool(kept))
         payload = _fitting(payload, wanted, wiring, target)
-        appliances = payload.names if payload.quantity else ()
+        appliances = payload.appliances
         settings = previous if kept else wanted.settings(target.board, target.node, previous, appliances, new_key)
         _announce(target, port, wiring)
+        hand_over_ble(settings, previous, appliances)
         files = firmware_files(target.architecture)
         installed.replace(files | {SETTINGS: json.dumps(settings).encode(), MODEL: payload.data})
     return _greet(port, wiring)
@@ -119,7 +125,7 @@ def _greet(port: str, wiring: Wiring) -> Deployed:
         try:
             with Link(port) as link:
                 link.next_reading(_BOOT_S)
-                link.ask(f"time {round(time.time())}")
+                link.set_clock()
                 status = link.ask("status")
                 stored = link.ask("calibrate")["calibration"]
             break

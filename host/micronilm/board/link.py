@@ -64,6 +64,9 @@ class Link:
                     raise BoardRefusal(message["error"])
                 return message
 
+    def set_clock(self) -> None:
+        self.ask(f"time {round(time.time())}")
+
     def _read_until(self, deadline: float) -> Message:
         while True:
             while b"\n" in self._received:

@@ -21,6 +21,11 @@ class Payload:
     names: list[str]  # the model's appliances, or the labels of a head start's finds
     quantity: str | None  # what a compiled model was trained on; discovery adapts to either
 
+    @property
+    def appliances(self) -> list[str]:
+        """The names that the board is sure to report: a find's label can change."""
+        return self.names if self.quantity else []
+
     @classmethod
     def load(cls, path: Path) -> "Payload":
         with path.open("rb") as stream:

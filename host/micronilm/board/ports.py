@@ -12,10 +12,11 @@ from serial.tools.list_ports import comports
 from micronilm.errors import MicronilmError
 
 _WRITE_TIMEOUT_S = 10
+_IN_USE = "close the program that is using it, such as `monitor` or `record`"
 _ADVICE = {
     errno.EACCES: "give yourself access (on Linux, join the dialout group and log in again)",
-    errno.EAGAIN: "close the program that is using it",
-    errno.EBUSY: "close the program that is using it",
+    errno.EAGAIN: _IN_USE,
+    errno.EBUSY: _IN_USE,
 }
 
 

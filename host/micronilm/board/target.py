@@ -13,12 +13,15 @@ _NATIVE_SUBVERSION = 3
 _ARCHITECTURES = {2: "x64", 10: "xtensawin", 11: "rv32imc"}
 _SIMULATED_PLATFORMS = ("linux", "darwin")
 
+SIMULATED_NODE = "simulated"  # so that a trial on the owner's broker leaves a real meter's entities alone
+
 
 @dataclass(frozen=True)
 class Target:
     board: Board
     architecture: str | None  # None: only bytecode will run
     node: str  # a name for the meter, from its chip's serial number
+    simulated: bool
 
 
 def identify(remote: Remote, configured: str | None) -> Target:
@@ -27,10 +30,12 @@ def identify(remote: Remote, configured: str | None) -> Target:
     if mpy & 0xFF != _MPY_FORMAT:
         raise MicronilmError("the board's MicroPython cannot load this firmware; install 1.29 with `micronilm flash`")
     architecture = _ARCHITECTURES.get(mpy >> 10 & 15) if mpy >> 8 & 3 == _NATIVE_SUBVERSION else None
-    board = load_board(configured or DEFAULT_BOARD) if platform in _SIMULATED_PLATFORMS else _board_of(machine)
-    if configured and load_board(configured).chip != board.chip:
+    simulated = platform in _SIMULATED_PLATFORMS
+    board = load_board(configured or DEFAULT_BOARD) if simulated else _board_of(machine)
+    wanted = load_board(configured) if configured else board
+    if wanted.chip != board.chip:
         raise MicronilmError(f"the configuration is for {configured}, but this is an {board.title}; correct `board`")
-    return Target(load_board(configured) if configured else board, architecture, f"micronilm_{serial_number[-6:]}")
+    return Target(wanted, architecture, f"micronilm_{serial_number[-6:]}", simulated)
 
 
 def _board_of(machine: str) -> Board:

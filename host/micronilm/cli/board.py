@@ -53,14 +53,11 @@ def deploy(
 
 def calibrate(
     watts: Annotated[
-        int,
+        int | None,
         typer.Option(
-            min=_SMALLEST_KNOWN_LOAD_W,
-            max=MOST_WATTS,
-            prompt="Watts of your known load (a kettle or a heater; see its label)",
-            help="The power of a plain heater, such as a kettle. Asked for if not given.",
+            min=_SMALLEST_KNOWN_LOAD_W, max=MOST_WATTS, help="The power of a kettle or heater. Asked for if not given."
         ),
-    ],
+    ] = None,
     port: Port = None,
     timeout: Annotated[int, typer.Option(min=1, help="Seconds to wait for it to go on and off.")] = 180,
 ) -> None:
@@ -68,8 +65,9 @@ def calibrate(
     from micronilm.board.calibrate import calibrate as measure
     from micronilm.board.link import Link
 
+    known_w = watts or _ask_watts()
     with Link(port) as link:
-        result = measure(link, watts, timeout)
+        result = measure(link, known_w, timeout)
     rows = [
         [
             f"GPIO{clamp.pin}{' (solar)' * clamp.solar}",
@@ -87,3 +85,11 @@ def calibrate(
     for clamp in result.clamps:
         if clamp.gain == 1 and not (clamp.carried_load or clamp.solar):
             print(f"GPIO{clamp.pin} has not carried the load yet: repeat this from a socket on its phase.")
+
+
+def _ask_watts() -> int:
+    while True:
+        watts: int = typer.prompt("Watts of your known load (a kettle or a heater; see its label)", type=int)
+        if _SMALLEST_KNOWN_LOAD_W <= watts <= MOST_WATTS:
+            return watts
+        print(f"It must be from {_SMALLEST_KNOWN_LOAD_W} to {MOST_WATTS}.")

@@ -46,7 +46,6 @@ def forget(
     find: Annotated[str, typer.Argument(metavar="FIND", help=_FIND_HELP)], file: FileFlag = None, port: Port = None
 ) -> None:
     """Unlearn a find. The energy that it has used stays in the totals."""
-
     with _opened(file, port) as home:
         chosen = choose(home.listed(), find)
         home.forget(chosen.identity)
@@ -55,7 +54,6 @@ def forget(
 
 @contextmanager
 def _opened(file: Path | None, port: str | None) -> Iterator[BoardFinds | SavedFinds]:
-
     if file and port:
         raise MicronilmError("choose a saved file (--file) or a board (--port), not both")
     if file:
@@ -66,7 +64,6 @@ def _opened(file: Path | None, port: str | None) -> Iterator[BoardFinds | SavedF
 
 
 def _name(find: str, new_name: str, file: Path | None, port: str | None) -> None:
-
     with _opened(file, port) as home:
         identity = choose(home.listed(), find).identity
         survivor = home.name(identity, new_name)
@@ -77,7 +74,6 @@ def _name(find: str, new_name: str, file: Path | None, port: str | None) -> None
 
 
 def _listen(new_name: str, port: str | None) -> None:
-
     with Link(port) as link:
         board = BoardFinds(link)
         board.arm(new_name)

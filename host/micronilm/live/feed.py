@@ -8,7 +8,7 @@ from contextlib import closing
 from micronilm.board.link import Link, Message
 from micronilm.errors import MicronilmError
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 _RETRY_S = 2
 _TRIM_EVERY_S = 3600
@@ -36,7 +36,7 @@ def _serial_messages(port: str | None) -> Generator[Message]:
                 continue
             due = time.monotonic() - trimmed_s > _TRIM_EVERY_S
             if message["time"] is None or (due and abs(message["time"] - time.time()) < _MOST_DRIFT_S):
-                link.ask(f"time {round(time.time())}")
+                link.set_clock()
                 trimmed_s = time.monotonic()
 
 
@@ -47,14 +47,14 @@ def _persisting(connect: Callable[[], Generator[Message]]) -> Generator[Message]
         try:
             for message in connect():
                 if lost:
-                    log.info("The meter is back")
+                    _log.info("The meter is back")
                 heard, lost = True, False
                 yield message
         except MicronilmError as error:
             if not heard:
                 raise
             if not lost:
-                log.warning("Waiting for the meter: %s", error)
+                _log.warning("Waiting for the meter: %s", error)
             lost = True
             time.sleep(_RETRY_S)
 

@@ -11,7 +11,7 @@ from typing import IO
 from micronilm.board.link import Message
 from micronilm.errors import MicronilmError
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 # The meter's own estimates are left out: `compile` would take them for sub-meters.
 _HEADER = b"time,mains,quantity\n"
@@ -66,7 +66,7 @@ def _resume(path: Path) -> tuple[int, str | None]:
                 (row,) = deque(stream, maxlen=1)
                 unix_s, _, quantity = row.decode().split(",")
                 if quantity.endswith("\n"):
-                    log.info("Continuing %s", path)
+                    _log.info("Continuing %s", path)
                     return int(unix_s), quantity.strip()
     except (ValueError, EOFError, gzip.BadGzipFile):
         pass

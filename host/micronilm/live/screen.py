@@ -61,7 +61,7 @@ def _table(reading: Message) -> Table:
         running = "running" if name in reading["running"] else ""
         table.add_row(Text(name), _power(watts), _energy(reading["wh"].get(name, 0)), share, running)
     if grid := reading.get("grid"):
-        for flow in ("import", "export", "solar"):
+        for flow in (flow for flow in ("import", "export", "solar") if flow + "_w" in grid):
             table.add_row(flow, _power(grid[flow + "_w"]), _energy(grid[flow + "_wh"]), style="dim")
     return table
 

@@ -11,15 +11,14 @@ from bleak.backends.scanner import AdvertisementData
 from bleak.exc import BleakError
 
 from micronilm.errors import MicronilmError
-from micronilm.radios.keys import stored_keys
+from micronilm.radios.keys import has_key, stored_keys
 from micronilm.radios.uart import UartReader
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 BTHOME_UUID = "0000fcd2-0000-1000-8000-00805f9b34fb"
 UART_NOTIFY_UUID = "6e400003-b5a3-f393-e0a9-e50e24dcca9e"
 
-_NAME_BYTES = 29  # what a scan response holds
 _SCAN_S = 5
 _SILENCE_S = 30
 
@@ -32,7 +31,7 @@ def ble_readings(node: str | None) -> Generator[dict[str, Any]]:
             device, advert = _choose(runner.run(BleakScanner.discover(_SCAN_S, return_adv=True)), node)
             encrypted = advert.service_data[BTHOME_UUID][0] & 1
             if not encrypted:
-                log.warning("%s is not encrypted: anyone nearby can read it, or pose as it", advert.local_name)
+                _log.warning("%s is not encrypted: anyone nearby can read it, or pose as it", advert.local_name)
             reader = UartReader(stored_keys() if encrypted else None)
             client = runner.run(_subscribe(device, notifications))
             try:
@@ -54,7 +53,7 @@ def _choose(
         for device, advert in heard.values()
         if advert.local_name and advert.service_data.get(BTHOME_UUID)
     }
-    wanted = [name for name in senders if (name == node[:_NAME_BYTES] if node else name.startswith("micronilm"))]
+    wanted = [name for name in senders if (name == node if node else name.startswith("micronilm") or has_key(name))]
     if len(wanted) == 1:
         return senders[wanted[0]]
     if not senders:

@@ -11,7 +11,7 @@ from micronilm.errors import MicronilmError
 from micronilm.radios.keys import KEY_BYTES, parse_key, store_key
 from nilmcore.limits import MOST_NAME_BYTES
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 MOST_ADVERTISED = 3  # what an encrypted BTHome advert holds
 
@@ -89,18 +89,37 @@ class RadioConfig:
         return "ble" in self._sections
 
     def settings(
-        self, node: str, previous: Mapping[str, Any], appliances: Sequence[str] = (), new_key: bool = False
+        self, previous: Mapping[str, Any], appliances: Sequence[str] = (), new_key: bool = False
     ) -> dict[str, dict[str, Any]]:
         """The radios' sections of settings.json. `previous` is what the board holds now, or empty."""
         sections = dict(self._sections)
         if self.uses_ble:
-            old = previous.get("ble")
-            old = old if isinstance(old, dict) else {}
+            old = _ble_of(previous)
             names = sections["ble"]["advertise"] or _default_names(old.get("advertise"), appliances)
-            key = _key(node, "" if new_key else str(old.get("key"))) if sections["ble"]["encrypt"] else ""
-            sections["ble"] = {"key": key, "advertise": names}
-            _explain_ble(names, appliances, encrypted=bool(key))
+            # Only the board's own key is ever used again: a board that has lost it has lost its counter too.
+            key = (not new_key and parse_key(str(old.get("key")))) or secrets.token_bytes(KEY_BYTES)
+            sections["ble"] = {"key": key.hex() if sections["ble"]["encrypt"] else "", "advertise": names}
         return sections
+
+
+def hand_over_ble(settings: Mapping[str, Any], previous: Mapping[str, Any], appliances: Sequence[str] = ()) -> None:
+    """Give the owner what it takes to receive a board with these settings: its key, and which value is which."""
+    if not (ble := _ble_of(settings)):
+        return
+    if key := parse_key(str(ble.get("key"))):
+        path = store_key(str(settings.get("node")), key)
+        age = "unchanged" if ble["key"] == _ble_of(previous).get("key") else "new"
+        _log.info("The %s BLE key, which Home Assistant asks for, is in %s", age, path)
+    else:
+        _log.warning("BLE is not encrypted: anyone nearby can tell when you are at home")
+    if _is_name_list(ble.get("advertise")):
+        _list_advertised(ble["advertise"], appliances)
+
+
+def _ble_of(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """What a board holds may be damaged."""
+    ble = settings.get("ble")
+    return ble if isinstance(ble, dict) else {}
 
 
 def _checked(name: str, given: object) -> dict[str, Any]:
@@ -122,20 +141,9 @@ def _default_names(old: Any, appliances: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*kept, *appliances]))[:MOST_ADVERTISED]
 
 
-def _key(node: str, on_board: str) -> str:
-    """Only the board's own key is ever used again: a board that has lost it has lost its counter too."""
-    kept = parse_key(on_board)
-    key = kept or secrets.token_bytes(KEY_BYTES)
-    path = store_key(node, key)
-    log.info("The %s BLE key, which Home Assistant asks for, is in %s", "unchanged" if kept else "new", path)
-    return key.hex()
-
-
-def _explain_ble(names: Sequence[str], appliances: Sequence[str], encrypted: bool) -> None:
-    if not encrypted:
-        log.warning("BLE is not encrypted: anyone nearby can tell when you are at home")
+def _list_advertised(names: Sequence[str], appliances: Sequence[str]) -> None:
     for position, name in enumerate(names, 1):
         suffix = f" {position}" if len(names) > 1 else ""
         absent = appliances and name not in (*appliances, "mains", "other")
         note = " (not in this model, so it stays at 0 W; change ble.advertise)" if absent else ""
-        log.info("BTHome Power%s and Energy%s: %s%s", suffix, suffix, name, note)
+        _log.info("BTHome Power%s and Energy%s: %s%s", suffix, suffix, name, note)

@@ -56,6 +56,8 @@ def test_a_default_pin_gives_way_to_a_named_one(config):
         ('name = "a/b#"', "name must be"),
         ("name = 7", "text in quotes"),
         ('board = "pico"', "no board called"),
+        ('board = "esp32c3"\n[[clamps]]\npin = 34', "not an ADC1 pin"),
+        ('board = "esp32c3"\n[ble]\n' + WIFI, "one radio"),
         ("event_w = 0", "event_w must be"),
         ("[wifi]\npassword = hunter2-secret", "not valid TOML.*line 2"),
         ("#" * 70_000, "too large"),

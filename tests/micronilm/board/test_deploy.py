@@ -14,6 +14,7 @@ from micronilm.board.deploy import deploy
 from micronilm.board.link import Link
 from micronilm.board.remote import Remote
 from micronilm.errors import MicronilmError
+from micronilm.radios.keys import stored_keys
 from micronilm.simulator.flash import active_slot
 from micronilm.simulator.port import SimulatedBoard
 from support import GOLDEN
@@ -91,6 +92,18 @@ def test_the_ble_key_is_kept_until_a_new_one_is_asked_for_and_never_shown(board,
     assert keys[0] == keys[1] != keys[2]
 
 
+def test_a_plain_deploy_from_another_computer_fetches_the_ble_key(board, tmp_path):
+    deploy(config=write_config(tmp_path, "[voltage]\n[ble]"), port=board.port)
+    shutil.rmtree(tmp_path / "config")
+    deploy(port=board.port)
+    assert [key.hex() for key in stored_keys()] == [settings_on(board)["ble"]["key"]]
+
+
+def test_a_simulated_board_never_joins_the_network_under_a_real_meters_name(board, tmp_path):
+    config = write_config(tmp_path, 'name = "house"\n[voltage]\n[wifi]\nssid = "home"\nntp = ""')
+    assert deploy(config=config, port=board.port).node == "simulated"
+
+
 def test_a_power_cut_mid_upload_leaves_the_old_release_and_a_second_try_works(board, monkeypatch):
     call = Remote.call
 
@@ -119,6 +132,8 @@ def test_bad_input_is_refused_before_the_port_is_opened(tmp_path):
     (tmp_path / "cut.nilm").write_bytes(MODEL.read_bytes()[:-9])
     with pytest.raises(MicronilmError, match="cut.nilm: the file is damaged"):
         deploy(tmp_path / "cut.nilm", port="never opened")
+    with pytest.raises(MicronilmError, match="write `--config .*meter.toml`"):
+        deploy(write_config(tmp_path, ""), port="never opened")
     with pytest.raises(MicronilmError, match="cannot open .*No such file"):
         deploy(port=str(tmp_path / "no-port"))
 
