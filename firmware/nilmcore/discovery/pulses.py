@@ -57,6 +57,8 @@ def close(pulses: "ptr32", rise: int, watts: int, time: int, period_s: int) -> N
     """Turn a rise into a waiting pulse. With no record free, its energy is left to `other`."""
     pulses[rise + WATTS] = 0
     ticks = since(pulses[rise + START], time)
+    seconds = ticks * period_s // TICKS
+    watts = min(watts, MOST_WATT_S // (seconds + 1))  # each of a staircase's rises may be near that limit
     for pulse in range(RISES_END, PULSES_END, FIELDS):
         if pulses[pulse + WATTS] == 0:
             pulses[pulse + WATTS] = watts
@@ -66,7 +68,7 @@ def close(pulses: "ptr32", rise: int, watts: int, time: int, period_s: int) -> N
             pulses[pulse + STOP] = time
             pulses[pulse + ENERGY] = ticks // TICKS * watts + ticks % TICKS * watts // TICKS
             pulses[pulse + AFTERMATH] = 0
-            pulses[pulse + HEATING] = int(is_heating(watts, ticks * period_s // TICKS))
+            pulses[pulse + HEATING] = int(is_heating(watts, seconds))
             return
 
 

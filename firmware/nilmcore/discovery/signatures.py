@@ -51,10 +51,12 @@ _MEMORY_PULSES = const(64)
 _FARTHEST = const(6000)  # beyond every reach, and its square is still small
 _LEARNING_REACH = const(3)  # standard deviations
 _BOOKING_REACH = const(4)
-_SHAPE_REACH = const(2)
+_SHAPE_REACH = const(2)  # on power and duration alone
+
 _MOST_OWNED = const(52)  # with one more for each find, some are always left to learn with
-_KIN_POWER = const(1000)
-_KIN_DURATION = const(2500)
+_KIN_POWER = const(1000)  # about 5%
+_KIN_DURATION = const(2500)  # a factor of 2.6
+
 ENOUGH_EVIDENCE = const(3)
 _LARGE_PULSE = const(250 * 3600 >> ENERGY_SHIFT)  # counts as two pulses of evidence
 _HUGE_PULSE = const(5000 * 3600 >> ENERGY_SHIFT)  # as three: one charge of a car is proof enough
