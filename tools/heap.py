@@ -20,6 +20,7 @@ import pandas as pd
 import micronilm
 from micronilm.board.payload import Payload
 from micronilm.interpreter import NATIVE_ARCHITECTURE, find_micropython
+from micronilm.methods import DEFAULT_METHOD, Method
 from micronilm.simulator.flash import install
 from micronilm.table import period_of
 from micronilm.zones import zone_settings
@@ -33,6 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table", type=Path, help="default: the recording houses/redd1")
     parser.add_argument("--model", type=Path, help="default: one compiled from the table")
+    parser.add_argument("--method", type=Method, choices=Method, default=DEFAULT_METHOD)
     parser.add_argument("--discovery", action="store_true", help="run with no model")
     parser.add_argument("--radio", choices=["mqtt", "ble"], action="append")
     parser.add_argument("--hours", type=float, default=24)
@@ -41,8 +43,10 @@ def main() -> None:
     house = micronilm.read_table(arguments.table or recording("houses/redd1"))
     if arguments.discovery:
         model = Payload.blank(None, 50, "real").data
+    elif arguments.model:
+        model = arguments.model.read_bytes()
     else:
-        model = arguments.model.read_bytes() if arguments.model else micronilm.compile(house).data
+        model = micronilm.compile(house, method=arguments.method).data
     for radio in arguments.radio or ["mqtt", "ble"]:
         status = run_in_heap(house, model, radio, round(3600 * arguments.hours), arguments.heap)
         print(
