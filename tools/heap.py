@@ -77,7 +77,8 @@ def run_in_heap(house: pd.DataFrame, model: bytes, radio: str, seconds: int, hea
 
 def _watch(board: "subprocess.Popen[bytes]", seconds: int) -> dict[str, Any]:
     assert board.stdin and board.stdout
-    status, readings = {}, 0
+    status: dict[str, Any] = {}
+    readings = 0
     lines = open(board.stdout.fileno(), "rb", closefd=False)  # noqa: SIM115 - only adds a buffer
     for line in lines:
         assert line.startswith(b"{"), line + lines.read(2000)

@@ -25,7 +25,7 @@ class Clock:
         self._time = time
         self._rtc = rtc
         self._epoch_s = _UNIX_S_IN_2000 if time.gmtime(0)[0] == 2000 else 0
-        self._known = time.time() + self._epoch_s >= _EARLIEST_S
+        self._known = _is_plausible(time.time() + self._epoch_s)
         self._changes = array("i", zone.get("changes", ()))  # in minutes since 1970
         self._offsets = array("h", zone.get("offsets", (0,)))  # in minutes; one more than there are changes
 
@@ -33,7 +33,7 @@ class Clock:
         return int(self._time.time()) + self._epoch_s if self._known else None
 
     def set(self, unix_s: int) -> None:
-        if not _EARLIEST_S <= unix_s < _LATEST_MINUTE * 60:
+        if not _is_plausible(unix_s):
             raise ValueError("the time must be in unix seconds, between the years 2002 and 2099")
         year, month, day, hour, minute, second, weekday = self._time.gmtime(unix_s - self._epoch_s)[:7]
         self._rtc.datetime((year, month, day, weekday, hour, minute, second, 0))
@@ -50,3 +50,7 @@ class Clock:
                 passed += 1
             minute += self._offsets[passed]
         return minute % 1440
+
+
+def _is_plausible(unix_s: int) -> bool:
+    return _EARLIEST_S <= unix_s < _LATEST_MINUTE * 60

@@ -72,6 +72,7 @@ class Meter:
     def save(self) -> None:
         """Finds go first, so that no total is ever saved under an identity that a power cut could reissue."""
         self._unsaved_s = 0
+        gc.collect()  # what a save makes will last, so let it fill holes
         for part in self.engine, self.ledger:
             try:
                 part.save()

@@ -30,7 +30,7 @@ def live(typed_path: str) -> None:
     with open(sys.argv[1] + "/rows", "rb") as rows, open(typed_path, "rb") as typed:
         house = House(rows)
         machine = Machine(house, lambda pin: Triangle(house), "rtc")
-        sys.modules.update(time=house, machine=machine, bluetooth=Bluetooth())  # type: ignore[arg-type]
+        sys.modules.update(time=house, machine=machine, bluetooth=Bluetooth())  # type: ignore[call-overload]
         FakeNetwork(house.sleep_ms).install()
         meter = assemble(".")
         meter.serial = Serial(typed, sys.stdout)

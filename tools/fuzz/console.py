@@ -18,7 +18,7 @@ _LINES = 8
 
 def fuzz(seed: int, cases: int) -> None:
     chance = random.Random(seed)
-    refused = set()
+    refused: set[bool] = set()
     for files, lines in lives(lambda: _flash(chance), -(-cases // _LINES)):
         replies = [line for line in lines if line["type"] == "reply"]
         assert len(replies) == _LINES, (files["typed"], replies)

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from micronilm.cli.options import QuantityFlag, TableArgument, UnitFlag, VoltsFlag
+from micronilm.cli.options import QuantityFlag, TableArgument, UnitFlag
+from micronilm.interpreter import find_micropython
+from micronilm.model_file import ModelFile
 from micronilm.simulator.feeds import DEFAULT_HEAP_KIB, Feed
-from micronilm.units import TableOptions
+from micronilm.units import TableOptions, Unit
 from nilmcore.limits import MOST_WATTS
 
 if TYPE_CHECKING:
@@ -24,9 +26,7 @@ _log = logging.getLogger(__name__)
 
 def simulate(
     table: TableArgument,
-    model: Annotated[
-        Path | None, typer.Option(help="From `compile` or `discover --save`.")
-    ] = None,
+    model: Annotated[Path | None, typer.Option(help="From `compile` or `discover --save`.")] = None,
     config: Annotated[Path | None, typer.Option(help="A meter.toml, as for `deploy`.")] = None,
     region: Annotated[str | None, typer.Option(help="With no model: the label map, as for `discover`.")] = None,
     port: Annotated[bool, typer.Option("--port", help="Serve the board on a pseudo-terminal until Ctrl-C.")] = False,
@@ -39,22 +39,29 @@ def simulate(
     ] = None,
     heap: Annotated[int, typer.Option(min=64, max=65536, help="MicroPython's heap, in KiB.")] = DEFAULT_HEAP_KIB,
     unit: UnitFlag = None,
-    volts: VoltsFlag = TableOptions.volts,
+    volts: Annotated[float | None, typer.Option(min=1, max=1000, help="For amps. [default: the model's]")] = None,
     quantity: QuantityFlag = None,
 ) -> None:
     """Run the real firmware on MicroPython, with a simulated clamp on the table's mains."""
+    if port and feed:
+        raise typer.BadParameter("a board on a port always reads its ADC", param_hint="--feed")
+    find_micropython()  # first, since what follows does not import on Windows
+
+    from micronilm.board.payload import Payload
     from micronilm.simulator.batch import play
     from micronilm.simulator.flash import provision
     from micronilm.simulator.port import SimulatedBoard
     from micronilm.table import read_table
 
-    if port and feed:
-        raise typer.BadParameter("a board on a port always reads its ADC", param_hint="--feed")
-    house = read_table(table, TableOptions(unit=unit, volts=volts, quantity=quantity))
+    payload = Payload.load(model) if model else None
+    trained_on = ModelFile(payload.data).table_options if payload and payload.quantity else TableOptions()
+    if unit is None and trained_on.unit != Unit.W:
+        unit = trained_on.unit  # as `run` reads it
+    house = read_table(table, TableOptions(unit=unit, volts=volts or trained_on.volts, quantity=quantity))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as scratch:
         folder = flash or Path(scratch)
-        uses_wifi = provision(folder, house, model, config, region)
+        uses_wifi = provision(folder, house, payload, config, region)
         if port:
             with SimulatedBoard(folder, house, speed=speed or 1, clock_set=True, heap_kib=heap) as board:
                 _attend(board)

@@ -50,11 +50,10 @@ def measure_section(folder: Path) -> Any:
     return _settings(folder).get("measure", {})
 
 
-def provision(folder: Path, house: pd.DataFrame, model: Path | None, config: Path | None, region: str | None) -> bool:
+def provision(folder: Path, house: pd.DataFrame, payload: Payload | None, config: Path | None, region: str | None) -> bool:
     """Deploy to `folder`, and calibrate it. With no `config` the parts suit the house. True if it will use Wi-Fi."""
     if folder.exists() and not active_slot(folder) and any(folder.iterdir()):
         raise MicronilmError(f"{folder} holds other files; give --flash an empty folder, or one from an earlier run")
-    payload = Payload.load(model) if model else None
     wanted = dataclasses.replace(load_config(config), node=None)  # never under a real meter's name or key
     if not config:
         quantity = payload and payload.quantity or quantity_of(house)
