@@ -21,6 +21,7 @@ _KEEP_ALIVE_S = const(60)
 _PING_S = const(20)
 _GREETING_S = const(15)  # for the TCP connection and the broker's answer together
 _KEPT_BYTES = const(256)  # more than any topic of ours with a name for its payload
+_READ_BYTES = const(192)  # small pieces find room in a crowded heap
 
 
 def _field(text: "str | bytes") -> bytes:
@@ -104,7 +105,7 @@ class Client:
         self._outbox += bytes((kind, size) if size < 128 else (kind, size & 127 | 128, size >> 7)) + body
 
     def _read(self) -> None:
-        data = self._socket.read(2 * _KEPT_BYTES)
+        data = self._socket.read(_READ_BYTES)
         if data == b"":
             raise OSError("it closed the connection")
         if data:
