@@ -3,7 +3,7 @@
 import sys
 
 from meter.engine import Engine
-from meter.storage import unload, write_sections
+from meter.storage import save_tables, unload
 
 if sys.implementation.name != "micropython":
     from array import array
@@ -65,7 +65,7 @@ class DiscoveryEngine(Engine):
     def save(self) -> None:
         self.lay_out()  # descriptions and suggestions move on
         if self.learner.revision != self._saved_revision or self._unsaved_s >= _LEARNING_SAVED_S:
-            write_sections(PATH, self._sections)
+            save_tables(PATH, self._sections)
             self._saved_revision, self._unsaved_s = self.learner.revision, 0
 
     def name(self, identity: int, name: str) -> int:

@@ -9,7 +9,7 @@ import sys
 from array import array
 from binascii import crc32
 
-from meter.storage import replace, write_sections
+from meter.storage import replace, save_tables, unload
 
 if sys.implementation.name != "micropython":
     from nilmcore._host import const
@@ -30,8 +30,6 @@ _MOST_U32 = 0xFFFFFFFF
 # littlefs keeps a file of up to 128 bytes inside its directory, where a save costs a twentieth of an erase.
 # So the usual save is only u8 version, u32 base, u32 pending, u8 accounts, a u16 of growth for each, and a CRC.
 RECENT_HEAD = "<BIIB"
-MOST_PARTS = const(54)
-_RETIRED = "retired"  # takes the smallest accounts that have stopped growing, when there are too many
 
 
 class Ledger:
@@ -49,14 +47,13 @@ class Ledger:
         """Make `keys`, which include "other", the accounts from FIRST_PART on. The rest keep their totals."""
         if keys == self._keys[: len(keys)]:
             return
+        from meter.accounts import kept
+
+        unload("meter.accounts")
         self._base_wh = None
         wh = dict(zip(self._keys, self._wh[FIRST_PART:]))
         spare_ws = dict(zip(self._keys, self._spare_ws[FIRST_PART:]))
-        ordered = keys + sorted((key for key in wh if key not in keys and wh[key]), key=lambda key: -wh[key])
-        if len(ordered) > MOST_PARTS:
-            kept = [key for key in ordered if key != _RETIRED or key in keys][: MOST_PARTS - 1]
-            wh[_RETIRED] = wh.get(_RETIRED, 0) + sum(wh[key] for key in ordered if key not in kept + [_RETIRED])
-            ordered = kept if _RETIRED in kept else kept + [_RETIRED]
+        ordered = kept(keys, wh)
         # One statement, so that no Ctrl-C can land between the three.
         self._keys, self._wh, self._spare_ws = (
             ordered,
@@ -105,7 +102,7 @@ class Ledger:
             b"KEYS": array("B", "\n".join(self._keys).encode()),
             b"TOTS": array("I", self._wh),
         }
-        write_sections(BASE_PATH, sections)
+        save_tables(BASE_PATH, sections)
         self._base_wh = self._wh[:]
 
     def mark_saved(self) -> None:

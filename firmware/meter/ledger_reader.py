@@ -4,7 +4,8 @@ import os
 import struct
 from binascii import crc32
 
-from meter.ledger import BASE_PATH, FIRST_PART, MOST_PARTS, RECENT_HEAD, RECENT_PATH, VERSION, Ledger
+from meter.accounts import MOST_PARTS
+from meter.ledger import BASE_PATH, FIRST_PART, RECENT_HEAD, RECENT_PATH, VERSION, Ledger
 from nilmcore.sections import read_sections, require, take
 
 

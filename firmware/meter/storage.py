@@ -1,11 +1,7 @@
 """Writes files to the flash whole or not at all, and frees code that is rarely used."""
 
 import os
-import struct
 import sys
-from binascii import crc32
-
-from nilmcore.sections import MAGIC, VERSION
 
 if sys.implementation.name != "micropython":
     from array import array
@@ -19,20 +15,11 @@ def replace(path: str, *pieces: "bytes | array[int]") -> None:
     os.rename(path + ".new", path)
 
 
-def write_sections(path: str, sections: "dict[bytes, array[int]]") -> None:
-    """Save tables as a .nilm container, straight from where they lie."""
-    pieces: list[bytes | array[int]] = []
-    file_bytes = 16  # the header and the checksum
-    for tag, table in sections.items():
-        item_bytes = len(bytes(table[:1])) or struct.calcsize(repr(table)[7])
-        pieces += struct.pack("<4sBI", tag, item_bytes, len(table)), table
-        file_bytes += 9 + item_bytes * len(table)
-    pieces.insert(0, MAGIC + struct.pack("<HHI", VERSION, len(sections), file_bytes))
-    crc = 0
-    for piece in pieces:
-        crc = crc32(piece, crc)
-    pieces.append(struct.pack("<I", crc))
-    replace(path, *pieces)
+def save_tables(path: str, sections: "dict[bytes, array[int]]") -> None:
+    from meter.container import write_sections
+
+    unload("meter.container")
+    write_sections(path, sections)
 
 
 def unload(name: str) -> None:

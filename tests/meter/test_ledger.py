@@ -7,9 +7,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from meter import ledger as module
-from meter.ledger import IMPORT, MOST_PARTS
+from meter.accounts import MOST_PARTS
+from meter.container import write_sections
+from meter.ledger import IMPORT
 from meter.ledger_reader import resume
-from meter.storage import write_sections
 from nilmcore.sections import read_sections
 from nilmformats.container import build_container
 from nilmformats.ledger import RECENT
@@ -80,7 +81,7 @@ def test_a_failed_save_publishes_nothing_and_loses_nothing(monkeypatch):
     ledger = restarted("fridge")
     use(ledger, 0, 3 * WH)
     with monkeypatch.context() as patch:
-        patch.setattr(module, "write_sections", lambda *_: os.write(-1, b""))
+        patch.setattr(module, "save_tables", lambda *_: os.write(-1, b""))
         with pytest.raises(OSError):
             ledger.save()
     assert not any(ledger.saved_wh.values())

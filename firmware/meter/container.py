@@ -1,0 +1,27 @@
+"""Writes the container of formats/container.md. Loaded only when there is one to write."""
+
+import struct
+import sys
+from binascii import crc32
+
+from meter.storage import replace
+from nilmcore.sections import VERSION
+
+if sys.implementation.name != "micropython":
+    from array import array
+
+
+def write_sections(path: str, sections: "dict[bytes, array[int]]") -> None:
+    """Whole or not at all, and straight from where the tables lie."""
+    pieces: list[bytes | array[int]] = []
+    file_bytes = 16  # the header and the checksum
+    for tag, table in sections.items():
+        item_bytes = len(bytes(table[:1])) or struct.calcsize(repr(table)[7])
+        pieces += struct.pack("<4sBI", tag, item_bytes, len(table)), table
+        file_bytes += 9 + item_bytes * len(table)
+    pieces.insert(0, b"NILM" + struct.pack("<HHI", VERSION, len(sections), file_bytes))
+    crc = 0
+    for piece in pieces:
+        crc = crc32(piece, crc)
+    pieces.append(struct.pack("<I", crc))
+    replace(path, *pieces)
