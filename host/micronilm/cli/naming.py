@@ -76,8 +76,6 @@ def _name(find: str, new_name: str, file: Path | None, port: str | None) -> None
 def _listen(new_name: str, port: str | None) -> None:
     with Link(port) as link:
         board = BoardFinds(link)
-        board.arm(new_name)
-        print("Switch it on now. Leave it on for a minute, then switch it off.", flush=True)
-        identity = board.wait_for_pulse()
+        identity = board.listen(new_name, lambda: print(_SWITCH_IT, flush=True))
         heard = choose(board.listed(), str(identity))
     print(f"Find {identity} is now {heard.name}: {heard.description}")

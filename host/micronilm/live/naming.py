@@ -1,7 +1,8 @@
 """Naming and forgetting finds, on a board or in a saved file. The board's own code does the work in both."""
 
+import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,7 +12,10 @@ from micronilm.errors import MicronilmError
 from nilmcore.discovery import finds
 from nilmcore.discovery.finds import Find
 
-_LISTEN_POLL_S = 1
+_log = logging.getLogger(__name__)
+
+_POLL_S = 1
+_SETTLING_S = 25  # discovery smooths away a shorter pause, so it would miss what has only just been switched off
 
 
 class SavedFinds:
@@ -53,21 +57,28 @@ class BoardFinds:
     def forget(self, identity: int) -> None:
         self._link.ask(f"forget {identity}")
 
-    def arm(self, name: str) -> None:
+    def listen(self, name: str, when_ready: Callable[[], None]) -> int:
+        """Gives `name` to the appliance that is switched on and off after `when_ready`, and returns its identity."""
         if not self._link.ask(f"listen {name}")["listening"]:
             raise MicronilmError("give the appliance a name with a letter in it")
-
-    def wait_for_pulse(self) -> int:
-        """The identity of the appliance that was switched on and then off since `arm`."""
         try:
+            self._let_it_settle()
+            when_ready()
             while (reply := self._link.ask("listen"))["listening"]:
-                time.sleep(_LISTEN_POLL_S)
+                time.sleep(_POLL_S)
         except KeyboardInterrupt:
             self._link.ask("listen -")  # or whatever runs next would take the name
             raise
         if not reply["heard"]:
             raise MicronilmError("nothing was seen to go on and then off; try again while the house is quiet")
         return int(reply["heard"])
+
+    def _let_it_settle(self) -> None:
+        """Timed by the meter, as a simulated one may run fast."""
+        _log.info("Leave it off for %d s...", _SETTLING_S)
+        began_s = self._link.ask("status")["uptime_s"]
+        while began_s <= self._link.ask("status")["uptime_s"] < began_s + _SETTLING_S:
+            time.sleep(_POLL_S)
 
 
 def choose(listed: list[Find], text: str) -> Find:
