@@ -7,6 +7,7 @@ import pytest
 
 from micronilm.board.link import Link
 from micronilm.discovery.homefile import read_home
+from micronilm.live.naming import BoardFinds
 from micronilm.simulator.flash import install
 from micronilm.simulator.port import SimulatedBoard
 from nilmcore.discovery import finds
@@ -74,6 +75,19 @@ def test_listening_names_what_is_switched_on_and_off(board):
             time.sleep(90 / SPEED)
         board.plug(0)
         assert listener.stdout.read().startswith("Find 4 is now hot tub: 3.3 kW")
+
+
+def test_listening_lets_what_was_only_just_switched_off_settle(board):
+    with Link(board.port) as link:
+        began_s, ready_s = link.ask("status")["uptime_s"], []
+
+        def give_up():
+            ready_s.append(link.ask("status")["uptime_s"])
+            raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            BoardFinds(link).listen("hot tub", give_up)
+    assert ready_s[0] >= began_s + 20
 
 
 def test_ctrl_c_stops_the_board_listening(board):

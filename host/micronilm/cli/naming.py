@@ -14,6 +14,7 @@ from micronilm.errors import MicronilmError
 from micronilm.live.naming import BoardFinds, SavedFinds, choose
 
 _FIND_HELP = "A find's number or label."
+_SWITCH_IT = "Switch it on now. After a minute switch it off; the meter then takes up to a minute more."
 FileFlag = Annotated[
     Path | None, typer.Option(metavar="HOME.nilm", help="Work on a file from `discover --save`, not on a board.")
 ]
