@@ -29,6 +29,7 @@ def announce(client: "Client", view: "View", prefix: str, interval_s: int) -> "I
             name, key = json.dumps(f"{title} {entity}"), f"{subject}-{entity}"
             config = _CONFIG % (node, name, node, key, subject, entity, AVAILABILITY, node, node, details)
             client.publish(f"{prefix}/{component}/{node}/{key}/config", config, True)
+            del config  # the largest thing on a tight heap
             yield
     client.publish(f"micronilm/{node}/{AVAILABILITY}", "online", True)
 

@@ -53,7 +53,7 @@ class Client:
         self._socket.close()
 
     def publish(self, topic: "str | bytes", payload: str, retain: bool) -> None:
-        self._send(_PUBLISH | retain, _field(topic) + payload.encode())
+        self._send(_PUBLISH | retain, _field(topic), payload.encode())
 
     def subscribe(self, *topics: "str | bytes") -> None:
         self._packet_id = self._packet_id % 255 + 1
@@ -63,7 +63,7 @@ class Client:
         """True when all that was queued has gone. Queue and receive only then."""
         if self.accepted and now_s >= self._ping_s:
             self._ping_s = now_s + _PING_S
-            self._send(_PINGREQ, b"")
+            self._send(_PINGREQ)
         if self._outbox:
             sent = self._socket.write(self._outbox)
             if sent:
@@ -100,9 +100,10 @@ class Client:
             raise OSError("it refused the user or password" if body[1] in (4, 5) else "it refused the connection")
         self.accepted = True
 
-    def _send(self, kind: int, body: bytes) -> None:
-        size = len(body)  # under 16 KiB, so its length takes one or two groups of 7 bits
-        self._outbox += bytes((kind, size) if size < 128 else (kind, size & 127 | 128, size >> 7)) + body
+    def _send(self, kind: int, *body: bytes) -> None:
+        size = sum(map(len, body))  # under 16 KiB, so its length takes one or two groups of 7 bits
+        header = bytes((kind, size) if size < 128 else (kind, size & 127 | 128, size >> 7))
+        self._outbox = b"".join((self._outbox, header) + body)
 
     def _read(self) -> None:
         data = self._socket.read(_READ_BYTES)
