@@ -25,7 +25,7 @@ def run(model: ModelFile, table: pd.DataFrame) -> pd.DataFrame:
     """`time,mains,<appliances>,other` for each row. `attrs["fallbacks"]` counts readings that training never saw."""
     decoding = Decoding(model)
     result = pd.concat(decoding.results([checked(table)]), ignore_index=True)
-    result.attrs = {"fallbacks": decoding.fallbacks}
+    result.attrs["fallbacks"] = decoding.fallbacks
     return result
 
 
@@ -52,6 +52,7 @@ class Decoding:
         self._mains_w = np.empty(0, np.int32)
         self._rows_each = np.empty(0, np.int64)
         self._averaging = False
+        self._quantity = Quantity.REAL
         self.readings = 0
 
     @property
@@ -63,6 +64,7 @@ class Decoding:
         if (first := next(filled, None)) is None:
             raise MicronilmError("the table has no readings")
         self._check_fit(first)
+        self._quantity = quantity_of(first)
         for piece in chain([first], filled):
             self._times_s = np.concatenate([self._times_s, piece["time"].to_numpy()])
             self._mains_w = np.concatenate([self._mains_w, piece["mains"].to_numpy()])
@@ -113,7 +115,9 @@ class Decoding:
             self._take_confidence(pd.DataFrame({"time": times_s, **dict(zip(names, percents, strict=True))}))
         parts = dict(zip(names, watts, strict=True))
         other_w = mains_w - watts.sum(axis=0, dtype=np.int32)
-        return pd.DataFrame({"time": times_s, "mains": mains_w, **parts, "other": other_w}, copy=False)
+        rows = pd.DataFrame({"time": times_s, "mains": mains_w, **parts, "other": other_w}, copy=False)
+        rows.attrs["quantity"] = self._quantity
+        return rows
 
 
 def _averaged(

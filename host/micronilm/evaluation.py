@@ -15,12 +15,12 @@ from micronilm.errors import MicronilmError
 from micronilm.methods import DEFAULT_METHOD, DEFAULT_STATES, Method, Noise
 from micronilm.progress import progress
 from micronilm.table import appliance_names, checked
+from micronilm.units import JOULES_PER_KWH
 from nilmcore.limits import MOST_WATTS
 
 TEACHING_SHARE = 0.7
 MOST_FOLDS = 100
 UNMETERED = "unmetered"
-_WATT_SECONDS_PER_KWH = 3_600_000
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,8 @@ class _Scorer:
         misassigned = measures.misassigned(estimate_w, truth_w)
         return {
             "misassigned": misassigned,
-            "estimated_kwh": estimate_w.sum() * self.period_s / _WATT_SECONDS_PER_KWH,
-            "true_kwh": truth_w.sum() * self.period_s / _WATT_SECONDS_PER_KWH,
+            "estimated_kwh": estimate_w.sum() * self.period_s / JOULES_PER_KWH,
+            "true_kwh": truth_w.sum() * self.period_s / JOULES_PER_KWH,
             "f1": measures.f1(estimate_w, truth_w),
             "state_accuracy": pd.Series((said == true)[known.to_numpy()]).mean(),
             "finite_state_f_score": measures.finite_state_f_score(said, true, states),

@@ -18,11 +18,12 @@ from numpy.typing import NDArray
 
 from micronilm.errors import MicronilmError
 from micronilm.files import replacing
+from micronilm.recordings.layouts import is_table_column
 from micronilm.recordings.names import as_cell, from_cell
 from micronilm.recordings.numbers import in_batches
 from micronilm.recordings.options import LATEST_S, MOST_COLUMNS, ConvertOptions, NeedsFlag, check_size
 from micronilm.recordings.plausible import too_small_for_watts
-from micronilm.units import ENERGY, Quantity, TableOptions, Unit, scale_of
+from micronilm.units import ENERGY, JOULES_PER_WH, Quantity, TableOptions, Unit, scale_of
 from nilmcore.limits import MOST_WATTS, NOT_APPLIANCES
 
 _log = logging.getLogger(__name__)
@@ -110,7 +111,7 @@ def _watts_of(column: "pd.Series[Any]", scale: float) -> NDArray[np.float64]:
 
 
 def _watts_per_unit(options: TableOptions, times_s: NDArray[np.int64]) -> float:
-    per_interval = 3600 / period_of(times_s) if options.unit in ENERGY else 1
+    per_interval = JOULES_PER_WH / period_of(times_s) if options.unit in ENERGY else 1
     return scale_of(options.unit or Unit.W, options.volts) * per_interval
 
 
@@ -178,7 +179,7 @@ def _parsed_pieces(path: Path) -> Iterator[pd.DataFrame]:
         with arrow_csv.open_csv(path, arrow_csv.ReadOptions(block_size=_HEADER_BYTES)) as probe:
             cells = probe.schema.names
         tidy = len(set(cells)) == len(cells) <= MOST_COLUMNS and all(cell and cell == cell.strip() for cell in cells)
-        if not (tidy and {"time", "mains"} <= set(cells)):
+        if not (tidy and {"time", "mains"} <= set(cells) and all(map(is_table_column, cells))):
             raise _NotClean
         numbers = arrow_csv.ConvertOptions(column_types={cell: pa.float64() for cell in cells if cell != "quantity"})
         with arrow_csv.open_csv(path, reading, convert_options=numbers) as batches:
@@ -201,21 +202,24 @@ def _converted(path: Path, options: TableOptions) -> pd.DataFrame:
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """A whole table, with a `quantity` column unless it holds real power."""
-    quantity = quantity_of(table)
     with writing_table(path) as append:
         for rows in _in_pieces(table):
-            append(rows if quantity == Quantity.REAL else rows.assign(quantity=quantity.value))
+            append(rows)
 
 
 @contextmanager
 def writing_table(path: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
-    """Gives a function that appends rows. The file appears only when the block succeeds."""
+    """Gives a function that appends rows, with a `quantity` column unless they hold real power.
+
+    The file appears only when the block succeeds.
+    """
     with replacing(path) as scratch, pa.output_stream(scratch) as stream:
         started = False
 
         def append(rows: pd.DataFrame) -> None:
             nonlocal started
+            if (quantity := quantity_of(rows)) != Quantity.REAL:
+                rows = rows.assign(quantity=quantity.value)
             if not started:
                 header = io.StringIO()
                 csv.writer(header, lineterminator="\n").writerow(map(as_cell, rows.columns))

@@ -18,6 +18,8 @@ class Unit(StrEnum):
 
 
 ENERGY = (Unit.WH, Unit.KWH)
+JOULES_PER_WH = 3600
+JOULES_PER_KWH = 1000 * JOULES_PER_WH
 
 
 def scale_of(unit: Unit, volts: float) -> float:

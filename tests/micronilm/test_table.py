@@ -91,3 +91,19 @@ def test_a_callers_frame_may_have_dates_and_is_left_as_it_was():
 def test_a_callers_faults_are_named(change, message):
     with pytest.raises(MicronilmError, match=message):
         checked(rising(2).assign(**change))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "index,time,mains,tv\n0,10,300,0\n1,20,2300,90\n2,30,310,0\n",
+        ",Unnamed: 0,time,mains,tv\n0,0,10,300,0\n1,1,20,2300,90\n2,2,30,310,0\n",
+        "time,mains,voltage,tv\n10,300,231,0\n20,2300,228,90\n30,310,231,0\n",
+        "# time,mains,tv\n1.0e+01,3.0e+02,0\n2.0e+01,2.3e+03,9.0e+01\n3.0e+01,3.1e+02,0\n",
+        "time,mains,tv\n10.25,300,0\n20.75,2300,90\n30.5,310,0\n",
+    ],
+    ids=["reset_index", "saved twice", "voltage", "savetxt", "time.time()"],
+)
+def test_tables_as_scripts_save_them(tmp_path, text):
+    (path := tmp_path / "table.csv").write_text(text)
+    assert read_table(path).to_dict("list") == {"time": [10, 20, 30], "mains": [300, 2300, 310], "tv": [0, 90, 0]}

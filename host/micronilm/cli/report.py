@@ -8,6 +8,7 @@ import typer
 from micronilm.cli.options import OutputFlag
 from micronilm.files import refuse_to_overwrite
 from micronilm.progress import progress
+from micronilm.wording import duration
 
 
 def report(
@@ -38,5 +39,5 @@ def report(
             truth=stream_table(truth) if truth else None,
             title=title,
         )
-    used = f"{wording.energy(summary.kwh['mains'])} in {wording.duration(summary.hours * 3600)}"
+    used = f"{wording.energy(summary.kwh['mains'])} in {duration(summary.hours * 3600)}"
     print(f"Wrote {output}: {used}, in {summary.start.tz} time. Open it in a web browser.")

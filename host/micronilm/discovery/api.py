@@ -91,6 +91,7 @@ def discover_in_pieces(
                 spool.append(history.learn(piece))
             learner, results = history.learner, history.results(spool, maps, online=online)
         for rows in results:
+            rows.attrs["quantity"] = quantity_of(first)
             append(rows)
     return learner
 

@@ -11,12 +11,13 @@ from micronilm.recordings.channel import Channel
 from micronilm.recordings.choosing import Sum
 from micronilm.recordings.joining import Grid, load_of
 from micronilm.recordings.mains import sends_power_out
-from micronilm.recordings.notes import Notes, counted
+from micronilm.recordings.notes import Notes
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.offset import find_offset_s
 from micronilm.recordings.power import Wattmeter
 from micronilm.recordings.spans import Spans
 from micronilm.recordings.switches import watts_while_on
+from micronilm.wording import counted
 from nilmcore.limits import MOST_WATTS
 
 _SWITCH_WEIGHT_W = 500  # beside plugs, in the search for a clock offset
@@ -60,6 +61,8 @@ class ApplianceReader:
             watts = watts if kept.all() else watts[kept]
             if np.isnan(watts).all() and first.path != self.grid.own_rows_of:
                 self.notes.add(f"Left out {name!r}, which has no reading while the mains has.")
+            elif self.meter.is_switch(first) and np.nanmin(watts) > 0:
+                self.notes.add(f"Left out {name!r}, which is never off, so the mains does not show what it draws.")
             elif self.meter.is_switch(first):
                 columns[name] = watts.clip(max=1).astype(np.float32)
                 switches.append(name)

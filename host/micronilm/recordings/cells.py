@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,14 +14,16 @@ import pyarrow.csv as arrow_csv
 from micronilm.errors import MicronilmError
 from micronilm.progress import progress
 from micronilm.recordings.column import Column
-from micronilm.recordings.notes import Notes, counted
+from micronilm.recordings.notes import Notes
 from micronilm.recordings.numbers import decimal_mark
 from micronilm.recordings.options import ConvertOptions, DateOrder, check_size
 from micronilm.recordings.outline import Outline, open_text
 from micronilm.recordings.stamps import NumberStamps, TextStamps, Times
+from micronilm.wording import counted
 
 _BLOCK_CHARACTERS = 8 << 20
 _BLANK = ' \t"`'
+_BARE_THOUSANDS = re.compile(r"(,-?\d\d?),(?=\d{3}\.\d\d\b)")  # old emoncms wrote `1718452800,2,071.00`
 _STRAY_ROWS = 5  # a total, a footer: more than this and 1% of the rows means that we misread the file
 
 
@@ -103,6 +106,9 @@ def _blocks(outline: Outline, encoding: str, notes: Notes) -> Iterator[pa.Table]
             # A lone short row was cut off. Without a header, nothing says how wide a row should be.
             if len(odd_lines) > 1 and (outline.header_line or outline.separator == " "):
                 rows, odd_lines = _split(_evened(block, outline), outline)
+            if not outline.header_line and any(map(_BARE_THOUSANDS.search, odd_lines)):
+                ungrouped = _split(_BARE_THOUSANDS.sub(r"\1", block), outline)
+                rows, odd_lines = min((rows, odd_lines), ungrouped, key=lambda split: len(split[1]))
             if '"' in block:
                 _refuse_swallowed_rows(rows, outline)
             for line in odd_lines:

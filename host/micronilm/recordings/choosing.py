@@ -12,8 +12,9 @@ from micronilm.errors import MicronilmError
 from micronilm.recordings.channel import Channel, Key, stem_of
 from micronilm.recordings.layouts import Role, fits
 from micronilm.recordings.names import tidy, without_unit, words
-from micronilm.recordings.notes import Notes, listed
+from micronilm.recordings.notes import Notes
 from micronilm.recordings.options import ConvertOptions, NeedsFlag
+from micronilm.wording import listed
 from nilmcore.limits import NOT_APPLIANCES
 
 Sum = list[list[Channel]]  # terms that add up; each term is one series, perhaps spread over several files
@@ -21,7 +22,11 @@ Sum = list[list[Channel]]  # terms that add up; each term is one series, perhaps
 _LEG_OR_TARIFF = (
     r"\b(?:(?:phase|leg|tariff|[lt])? ?\d+|(?:phase )?[abc]|day|night|(?:off )?peak|low|normal|high)\b|\B\d\b"
 )
-_COARSENESS = {r"(binary sensor|switch|input boolean|light) .*": 3, r".* energy": 2, r".* (current|amps?)": 1}
+_COARSENESS = {
+    r"(binary sensor|switch|input boolean|light) .*": 3,
+    r".* (energy( total| today| daily)?|(total|daily|today s|month s) consumption|summation delivered)": 2,
+    r".* (current|amps?|apparent ?power)": 1,
+}
 
 
 @dataclass
@@ -175,7 +180,8 @@ def _by_name(channels: list[Channel]) -> dict[str, Sum]:
         groups[_short_name(channel)].append(channel)
     appliances: dict[str, Sum] = {}
     for name, group in groups.items():
-        for term in _terms(_finest(group)):
+        terms = _terms(_finest(group))
+        for term in terms[:1] if group[0].layout.on_change else terms:  # one plug's entities, or circuits of one name
             reserved = () if term[0].layout.is_table else NOT_APPLIANCES  # a result has `other` of its own
             numbered = (f"{name}_{number}" for number in count(2) if f"{name}_{number}" not in groups)
             free = next(each for each in chain([name], numbered) if each not in appliances and each not in reserved)

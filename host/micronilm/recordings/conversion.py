@@ -15,7 +15,7 @@ from micronilm.recordings.choosing import Choice, choose, flat
 from micronilm.recordings.folders import channels_of
 from micronilm.recordings.joining import Grid
 from micronilm.recordings.mains import house_watts
-from micronilm.recordings.notes import Notes, duration, listed
+from micronilm.recordings.notes import Notes
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import MOST_CELLS, ConvertOptions, NeedsFlag
 from micronilm.recordings.power import Wattmeter
@@ -23,12 +23,14 @@ from micronilm.recordings.spans import Spans, period_for, rows_for
 from micronilm.recordings.summary import summary_of
 from micronilm.recordings.zones import zone_called
 from micronilm.units import Quantity
+from micronilm.wording import duration, listed
 
 _log = logging.getLogger(__name__)
 
 _DEFAULTS = ConvertOptions()
 _COARSE_S = 600
 _COARSE_PERIODS = 20
+_SHOWS_PEAKS_S = 60  # a mean over longer hides a kettle
 
 AnyPath = str | PathLike[str]
 
@@ -58,6 +60,8 @@ def _joined(paths: list[Path], options: ConvertOptions, notes: Notes) -> tuple[p
         names = listed(channel.name for channel in flat(choice.mains))
         raise MicronilmError(f"the mains ({names}) is not known at any time; check its values, and its files' dates")
 
+    shows_peaks = grid.period_s <= _SHOWS_PEAKS_S and not options.import_only
+    meter.house_peak_w = float(np.nanmax(mains_w)) if shows_peaks else np.inf
     reader = ApplianceReader(grid, mains_w, meter, notes)
     _align_clocks(reader, choice, options)
     sources = choice.keys_by_column()
@@ -103,7 +107,7 @@ def _metered(choice: Choice, meter: Wattmeter, options: ConvertOptions, notes: N
     first = choice.mains[0][0]
     period_s = options.period_s or period_for(list(spans.values()))
     reshaped = len({channel.path for channel in spans}) > 1 or options.period_s or options.since or options.until
-    if first.layout.is_table and not reshaped and not (spans[first].starts_s % 1).any():
+    if first.layout.is_table and not reshaped and np.diff(np.floor(spans[first].starts_s)).all():
         grid = Grid(spans[first].starts_s, period_s, notes, own_rows_of=first.path)
     else:
         grid = Grid(rows_for(list(spans.values()), period_s, *_span_s(options)), period_s, notes)

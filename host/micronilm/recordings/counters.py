@@ -4,9 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micronilm.recordings.channel import Channel, Readings
-from micronilm.recordings.notes import Notes, counted
+from micronilm.recordings.notes import Notes
 from micronilm.recordings.numbers import Floats
-from micronilm.recordings.spans import JOULES_PER_WH, Spans
+from micronilm.recordings.spans import Spans
+from micronilm.units import JOULES_PER_WH
+from micronilm.wording import counted
 from nilmcore.limits import MOST_WATTS
 
 _RESET_SHARE = 0.9  # a counter that falls below this share of its reading has started again

@@ -8,10 +8,11 @@ import numpy as np
 from micronilm.recordings.channel import Channel
 from micronilm.recordings.choosing import Sum, flat
 from micronilm.recordings.layouts import fits
-from micronilm.recordings.notes import Notes, counted, listed
+from micronilm.recordings.notes import Notes
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import NeedsFlag
 from micronilm.recordings.spans import Spans
+from micronilm.wording import counted, listed
 
 _NAMES_TARIFF = r".*\b(tariff?|t\d)\b.*"
 _MOST_DISAGREEMENT = 0.2  # of the energy, between two files that are said to hold one series
@@ -57,7 +58,8 @@ class Grid:
             if round(spans.step_s) == round(finest.step_s) and _disagree(watts, more):
                 raise NeedsFlag(
                     f"{first.path} and {channel.path} give {channel.name!r} different values at the same times; "
-                    f"say what each is, as in --mains '{first.path.name}' --appliance 'NAME={channel.path.name}'"
+                    f"say what each is, as in --mains '{first.path.name}' --appliance 'NAME={channel.path.name}', "
+                    "or give --mains once for each phase"
                 )
             watts = np.where(np.isnan(watts), more, watts)
         return watts

@@ -10,10 +10,10 @@ from importlib.resources import files
 from typing import Any
 
 from micronilm.recordings.names import words
-from micronilm.recordings.notes import listed
 from micronilm.recordings.options import ConvertOptions, DateOrder, NeedsFlag
 from micronilm.recordings.outline import TIME_NAME, Outline
 from micronilm.units import Unit
+from micronilm.wording import listed
 
 
 class Role(StrEnum):
@@ -104,6 +104,11 @@ def layout_of(outline: Outline) -> Layout:
         and all(any(fits(pattern, name) for name in outline.names) for pattern in layout.needs)
         and all(fits(layout.only, name) for name in outline.names)
     )
+
+
+def is_table_column(name: str) -> bool:
+    """False for what people leave in a table that is no appliance, such as its row numbers."""
+    return next(layout for layout in _catalogue()[0] if layout.is_table).rule_for(name).role != Role.UNUSED
 
 
 def labelled_layout(file_name: str) -> Layout | None:

@@ -4,10 +4,11 @@ import numpy as np
 
 from micronilm.recordings.choosing import Choice, flat
 from micronilm.recordings.joining import Grid
-from micronilm.recordings.notes import Notes, counted, listed, moment
+from micronilm.recordings.notes import Notes
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import ConvertOptions, NeedsFlag
 from micronilm.recordings.power import Wattmeter
+from micronilm.wording import counted, listed, moment
 from nilmcore.limits import MOST_WATTS
 
 _NOISE_W = 20  # a clamp on an idle cable may read this far below zero
@@ -41,6 +42,11 @@ def house_watts(
             raise _generation_needed(f"the mains is negative, down to {_lowest(metered_w, grid)}", choice)
         if choice.export:
             _judge_export(metered_w, grid, choice, meter, options, notes)
+        if choice.unused_generation:
+            notes.add(
+                f"If the mains is what passes the meter, it lacks what {listed(choice.unused_generation)} "
+                "supplies to the house; --generation adds that back."
+            )
     return _within_limits(metered_w, grid.times_s, notes)
 
 

@@ -14,6 +14,8 @@ from micronilm.recordings.plausible import ONLY_WATTS_REACH, too_small_for_watts
 from micronilm.units import ENERGY, Unit
 
 _MOST_MEAN_WATTS = 30_000
+_MOST_APPLIANCE_WATTS = 30_000
+_PEAK_MARGIN = 1.5  # a plug may catch a peak that the mains misses
 _SURE_MEAN_WATTS = {True: 5000, False: 500}  # for the mains and for an appliance: a thousandth of it is no reading
 _NAMES_POWER = r"(?!.*\benergy$).*\b(power|current consumption)\b.*"
 _NAMES_CURRENT = r".*\bcurrent( (phase )?\w?\w)?"
@@ -39,7 +41,8 @@ class Evidence:
     readings: Readings
     is_mains: bool
     counter: bool | None  # as the user said
-    precedent: Measure | None  # of the column before it in the same file
+    precedent: Measure | None  # of the first column that was read from the same file
+    house_peak_w: float | None  # None while the mains is being read; infinite if it does not show peaks
 
     def measure(self, stated: Unit | None, for_all: Unit | None) -> Measure:
         """`stated` is the unit that was given for this channel, and `for_all` that for any that has none."""
@@ -61,7 +64,15 @@ class Evidence:
             return not fits(_NAMES_POWER, name) and (not layout.counters or self._looks_like_counter is not False)
         if self._looks_like_counter and (fits(_NAMES_ENERGY, name) or not (self.is_mains or fits(_NAMES_POWER, name))):
             return False
-        return unit == Unit.W or np.abs(self._known).max(initial=0) <= ONLY_WATTS_REACH
+        return unit == Unit.W or not self._can_only_be_watts
+
+    @property
+    def _can_only_be_watts(self) -> bool:
+        """A lamp's 9 could be amps, but not if its name says power; and 9 kW would have shown in the mains."""
+        peak = np.abs(self._known).max(initial=0)
+        if self.house_peak_w is not None and fits(_NAMES_POWER, self.channel.name):
+            return bool(1000 * peak > min(_MOST_APPLIANCE_WATTS, _PEAK_MARGIN * self.house_peak_w))
+        return bool(peak > ONLY_WATTS_REACH)
 
     @cached_property
     def _known(self) -> Floats:
@@ -94,8 +105,7 @@ class Evidence:
 
     def _inferred(self) -> Measure:
         name, layout = self.channel.name, self.channel.layout
-        peak = np.abs(self._known).max(initial=0)
-        if peak == 0:
+        if not self._known.any():
             return Measure(Unit.W)
         if fits(_NAMES_CURRENT, name):
             return Measure(Unit.A, inferred=True)
@@ -107,7 +117,7 @@ class Evidence:
                 raise self._unit_needed()
         quick = fits(_NAMES_POWER, name) or layout.on_change or self.readings.timeline.step_s <= 60
         beside_watts = self.precedent is not None and self.precedent.unit == Unit.W and not layout.on_change
-        if beside_watts or quick and peak > ONLY_WATTS_REACH:
+        if beside_watts or quick and self._can_only_be_watts:
             return Measure(Unit.W, inferred=True)
         raise self._unit_needed()
 

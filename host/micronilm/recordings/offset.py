@@ -4,6 +4,7 @@ Cross-correlation proposes a few shifts. One is taken only if most steps then ma
 any other, since a fridge repeats itself and one kettle looks like the next.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -19,7 +20,10 @@ _PROPOSALS = 12
 _SIZE_TOLERANCE = 0.25
 _LEAST_SHARE = 0.4  # of the steps, that match
 _LEAST_LEAD = 1.4  # over any other shift
-_LEAST_MORE_STEPS = 3
+_LEAST_MORE_STEPS = 3  # than any other shift, for a clock that is a little off or set to another zone
+_LEAST_MORE_STEPS_OTHERWISE = 12  # one run of a dishwasher matches any other in up to about 8 steps
+_A_LITTLE_OFF_S = 600
+_OFF_THE_HOUR_S = 60
 
 
 def find_offset_s(
@@ -49,9 +53,15 @@ def find_offset_s(
     matches = [_matching_steps(mains_steps, load_steps, lag, window) for lag in lags]
     (matched, seen), lag = max(zip(matches, lags, strict=True))
     rival = max((each[0] for each, other in zip(matches, lags, strict=True) if other != lag), default=0)
-    if matched < max(_LEAST_SHARE * seen, _LEAST_LEAD * rival, rival + _LEAST_MORE_STEPS):
+    if matched < max(_LEAST_SHARE * seen, _LEAST_LEAD * rival, rival + _least_more_steps(lag * period_s)):
         return None
     return lag * period_s
+
+
+def _least_more_steps(offset_s: int) -> int:
+    """Among all the shifts, one may fit a few steps by chance. It will seldom be one that clocks really have."""
+    is_usual = abs(offset_s) <= _A_LITTLE_OFF_S or abs(math.remainder(offset_s, 3600)) <= _OFF_THE_HOUR_S
+    return _LEAST_MORE_STEPS if is_usual else _LEAST_MORE_STEPS_OTHERWISE
 
 
 def _proposed_lags(mains_steps: Floats, load_steps: Floats, most_lag: int, apart: int) -> list[int]:

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from micronilm.errors import MicronilmError
 from micronilm.recordings.column import Column, Rows
-from micronilm.recordings.notes import Notes, counted, moment
+from micronilm.recordings.notes import Notes
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import NeedsFlag
 from micronilm.recordings.stamps import Times
 from micronilm.recordings.timeline import Timeline
 from micronilm.recordings.zones import repeated_autumn_hour, to_utc
+from micronilm.wording import counted, moment
 
 
 @dataclass(frozen=True)

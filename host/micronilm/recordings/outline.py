@@ -25,6 +25,7 @@ DATE = re.compile(
 )
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?", re.IGNORECASE)
 _OPEN_CELL = re.compile(r'(^|[\t;|,])"[^"]*$')
+_HEADER_AS_REMARK = re.compile(r"^# (?=time\Wmains\b)")  # as numpy.savetxt writes it
 
 _HEAD_CHARACTERS = 1 << 19
 _HEAD_LINES = 300
@@ -83,7 +84,8 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
 def outline_of(path: Path, encoding: str) -> Outline:
     with open_text(path, encoding) as text:
         head = text.read(_HEAD_CHARACTERS)
-    lines = _unwrapped(head.split("\n")[: -1 if len(head) == _HEAD_CHARACTERS else None][:_HEAD_LINES])
+    whole_lines = slice(-1 if len(head) == _HEAD_CHARACTERS else None)
+    lines = _unwrapped(_HEADER_AS_REMARK.sub("", head).split("\n")[whole_lines][:_HEAD_LINES])
     if not head.strip():
         raise MicronilmError(f"{path} is empty")
     separator = next((each for each in _SEPARATORS if _splits_rows(lines, each)), None)

@@ -11,11 +11,12 @@ from micronilm.recordings.channel import Channel, Key, Readings
 from micronilm.recordings.choosing import flat, select
 from micronilm.recordings.counters import counter_spans
 from micronilm.recordings.measures import Evidence, Measure
-from micronilm.recordings.notes import Notes, duration, listed, moment
+from micronilm.recordings.notes import Notes
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import ConvertOptions
-from micronilm.recordings.spans import JOULES_PER_WH, Spans
-from micronilm.units import ENERGY, Unit, scale_of
+from micronilm.recordings.spans import Spans
+from micronilm.units import ENERGY, JOULES_PER_WH, Unit, scale_of
+from micronilm.wording import duration, listed, moment
 
 # A sensor that reports on change has failed if it falls silent under load, for long and far longer than it used to.
 _STALL_LOAD_W = 20
@@ -29,6 +30,7 @@ class Wattmeter:
 
     def __init__(self, channels: list[Channel], options: ConvertOptions, notes: Notes) -> None:
         self._options, self._notes = options, notes
+        self.house_peak_w: float | None = None  # for `Evidence`, once the mains has been read
         self._units = {
             channel.key: Unit(unit)
             for column, unit in options.units.items()
@@ -48,7 +50,8 @@ class Wattmeter:
                 raise MicronilmError(f"{channel.name!r} is on or off, not power; give --mains the house's meter")
             self._measures[key] = None
             return self._held(channel, readings, np.sign(np.abs(readings.values)), is_mains)
-        evidence = Evidence(channel, readings, is_mains, self._options.counter, self._precedents.get(channel.path))
+        precedent = self._precedents.get(channel.path)
+        evidence = Evidence(channel, readings, is_mains, self._options.counter, precedent, self.house_peak_w)
         measure = evidence.measure(self._unit_stated(channel, readings, is_mains), self._unit_for_all)
         del evidence  # it holds a copy of the values
         self._measures[key] = measure

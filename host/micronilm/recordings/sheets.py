@@ -14,7 +14,7 @@ from micronilm.recordings.channel import Channel, Readings, stem_of
 from micronilm.recordings.column import Column, Rows
 from micronilm.recordings.layouts import Layout, Role, Rule, fits, layout_of, time_columns
 from micronilm.recordings.names import table_names, unit_in, without_unit, words
-from micronilm.recordings.notes import Notes, counted, listed, moment
+from micronilm.recordings.notes import Notes
 from micronilm.recordings.numbers import Floats, Kind
 from micronilm.recordings.options import MOST_COLUMNS, ConvertOptions, NeedsFlag
 from micronilm.recordings.ordering import FileClock
@@ -22,6 +22,7 @@ from micronilm.recordings.outline import Outline, outline_of
 from micronilm.recordings.timeline import Timeline
 from micronilm.recordings.zones import zone_called, zone_in_header
 from micronilm.units import Quantity, Unit
+from micronilm.wording import counted, listed, moment
 
 _NAMES_SERIES = r"entity( id)?|sensor|series|metric|register|channel|device|circuit|appliance|name|field"
 _NAMES_VALUE = r"value|state|volume|reading"

@@ -7,8 +7,6 @@ import numpy as np
 from micronilm.recordings.numbers import Floats, in_batches
 from micronilm.recordings.options import MOST_ROWS, NeedsFlag
 
-JOULES_PER_WH = 3600
-
 
 @dataclass
 class Spans:

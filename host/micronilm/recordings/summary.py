@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from micronilm.recordings.notes import counted, duration, moment
-from micronilm.recordings.spans import JOULES_PER_WH
+from micronilm.units import JOULES_PER_KWH
+from micronilm.wording import counted, duration, moment
 
 _WIDEST_NAME = 30
 
@@ -17,13 +17,13 @@ def summary_of(table: pd.DataFrame, period_s: int, origins: Mapping[str, str]) -
     gaps_s = steps_s[steps_s > 1.5 * period_s] - period_s
     gaps = f"{counted(len(gaps_s), 'gap')} of {duration(gaps_s.sum())} in all" if len(gaps_s) else "no gaps"
     lines = [
-        f"{counted(len(table), 'row')}, one every {duration(period_s)}, "
+        f"{counted(len(table), 'row')}, one every {period_s:,} s, "
         f"from {moment(times_s[0])} to {moment(times_s[-1])} UTC, with {gaps}."
     ]
     width, mains_w = min(_WIDEST_NAME, max(map(len, origins))), table["mains"].to_numpy()
     for name, origin in origins.items():
         watts = table[name].to_numpy()
-        kwh = np.nansum(watts, dtype=np.float64) * period_s / JOULES_PER_WH / 1000
+        kwh = np.nansum(watts, dtype=np.float64) * period_s / JOULES_PER_KWH
         line = f"  {name:{width}} {kwh:10,.3f} kWh  from {origin}"
         if unknown := np.count_nonzero(np.isnan(watts)):
             line += f"; not known in {counted(unknown, 'row')}"

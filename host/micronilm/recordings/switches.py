@@ -1,6 +1,7 @@
 """Watts for an appliance of which only on and off are known: what the mains does while it is on."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from micronilm.recordings.numbers import Floats
@@ -8,13 +9,15 @@ from micronilm.recordings.numbers import Floats
 _EDGE_S = 30
 _STEADY_SPREAD = 0.25  # the middle half of a two-state appliance's steps lies this close to their median
 _LEAST_STEP_W = 10
+_STAGES = 40  # of a run, whatever its length
+_NEARBY_STAGES = 5  # runs keep to their programme only roughly
 
 
 def watts_while_on(share_on: Floats, rest_w: Floats, period_s: int) -> Floats:
     """`rest_w` is the mains less the appliances that are known already.
 
     An appliance whose steps are all alike draws that much. Any other, or one whose periods are noted only roughly,
-    gets what the mains draws above its level before and after each period.
+    gets what the mains draws above its level before and after each period, up to what its runs usually do.
     """
     is_on = np.nan_to_num(share_on) > 0
     edges = np.flatnonzero(np.diff(is_on, prepend=False, append=False))
@@ -29,17 +32,24 @@ def watts_while_on(share_on: Floats, rest_w: Floats, period_s: int) -> Floats:
 
     before_w, after_w = level_from(starts - width), level_from(ends)
     lengths = ends - starts
+    firsts = lengths.cumsum() - lengths  # of each run, among the rows that are on
     above_w = rest_w[is_on] - np.repeat((before_w + after_w) / 2, lengths)
     roomy = lengths >= width + 2  # the first and last rows are only partly on
     steps_w = np.append((level_from(starts + 1) - before_w)[roomy], (level_from(ends - 1 - width) - after_w)[roomy])
-    firsts = lengths.cumsum() - lengths
     means_w = np.repeat(np.add.reduceat(above_w, firsts) / lengths, lengths)
     if (steady_w := _steady_watts(steps_w, means_w)) is not None:
         return np.asarray(np.minimum(share_on * steady_w, rest_w.clip(min=0)))
-    peaks_w = np.maximum.reduceat(above_w, firsts)
-    usual_peak_w = np.median(np.repeat(peaks_w, lengths))  # more than that is another appliance
-    watts[is_on] = above_w.clip(0, max(0, usual_peak_w))
+    watts[is_on] = above_w.clip(0, _usual_peaks_w(above_w, firsts, lengths))
     return watts
+
+
+def _usual_peaks_w(above_w: Floats, firsts: NDArray[np.intp], lengths: NDArray[np.intp]) -> Floats:
+    """For each row of these runs, the most that a usual run draws at about that stage. More is another appliance."""
+    stage_starts = (firsts[:, None] + np.arange(_STAGES) * lengths[:, None] // _STAGES).ravel()
+    peaks_w = np.maximum.reduceat(above_w.clip(min=0), stage_starts).reshape(-1, _STAGES)
+    nearby_w = pd.DataFrame(peaks_w.T).rolling(_NEARBY_STAGES, center=True, min_periods=1).max()
+    usual_w = np.quantile(nearby_w, 0.5, axis=1, weights=lengths, method="inverted_cdf")
+    return np.repeat(np.tile(usual_w, len(lengths)), np.diff(stage_starts, append=len(above_w)))
 
 
 def _steady_watts(steps_w: Floats, means_w: Floats) -> float | None:

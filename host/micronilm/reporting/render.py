@@ -12,6 +12,7 @@ from micronilm.reporting.chart_data import chart_data, rounded
 from micronilm.reporting.runs import Habit
 from micronilm.reporting.summary import FIRST_PART, Summary
 from micronilm.reporting.timeline import HOUR_S, QUARTER_S
+from micronilm.wording import duration
 
 _COLOURS = 9  # as many as page.css has and an eye can tell apart; smaller appliances share one more
 _SCRIPTS = ("format", "clock", "charts", "series", "timeline", "usage", "cards", "main")
@@ -37,7 +38,7 @@ def render(summary: Summary, title: str, tariff: wording.Tariff | None) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for say in (wording.duration, wording.energy, wording.how_often, wording.label, wording.percent, wording.power):
+    for say in (duration, wording.energy, wording.how_often, wording.label, wording.percent, wording.power):
         environment.filters[say.__name__] = say
     folder = files(__package__) / "page"
     parts = _ranked_parts(summary)

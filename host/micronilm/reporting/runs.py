@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from micronilm.reporting.spans import WATT_SECONDS_PER_KWH, Floats, Seconds, Spans
+from micronilm.reporting.spans import Floats, Seconds, Spans
 from micronilm.reporting.timeline import DAY_S
+from micronilm.units import JOULES_PER_KWH
 
 _PAUSE_S = 300  # a dishwasher rests for minutes within one run; a fridge rests for longer between two
 _ON_ABOVE_STANDBY_W = 10
@@ -25,7 +26,7 @@ class Run:
 
     @property
     def kwh(self) -> float:
-        return float(self.watts.mean()) * self.duration_s / WATT_SECONDS_PER_KWH
+        return float(self.watts.mean()) * self.duration_s / JOULES_PER_KWH
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,6 @@ from micronilm.table import after_gap
 Seconds = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
-WATT_SECONDS_PER_KWH = 3_600_000
-
 
 @dataclass(frozen=True)
 class Spans:

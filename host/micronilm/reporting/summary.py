@@ -10,11 +10,11 @@ import pandas as pd
 
 from micronilm.errors import MicronilmError
 from micronilm.reporting.runs import Habit, RunCounter
-from micronilm.reporting.spans import WATT_SECONDS_PER_KWH, Floats, Spans, spans_of
+from micronilm.reporting.spans import Floats, Spans, spans_of
 from micronilm.reporting.timeline import HOUR_S, QUARTER_S, Timeline, TimelineBuilder
 from micronilm.reporting.truth import Comparison
 from micronilm.table import appliance_names, period_of, quantity_of
-from micronilm.units import Quantity
+from micronilm.units import JOULES_PER_KWH, Quantity
 
 _MOST_CARDS = 100
 COVERED, MAINS, FIRST_PART = range(3)  # the timeline's series; after the parts come those of `Comparison.add`
@@ -79,7 +79,7 @@ def summarize_chunks(result: Iterable[pd.DataFrame], zone: tzinfo, truth: Iterab
         end=pd.Timestamp(builder.end_s, unit="s", tz=zone),
         period_s=period_s,
         quantity=quantity_of(first),
-        by_day=watt_seconds.groupby(dates).sum() / WATT_SECONDS_PER_KWH,
+        by_day=watt_seconds.groupby(dates).sum() / JOULES_PER_KWH,
         hours_by_day=seconds.groupby(dates).sum() / HOUR_S,
         by_hour=watt_seconds.groupby(hours).sum().div(seconds.groupby(hours).sum(), axis=0).reindex(range(24)),
         always_on_w=_always_on_w(seconds, watt_seconds, dates, period_s),

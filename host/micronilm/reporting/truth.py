@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from micronilm.errors import MicronilmError
-from micronilm.reporting.spans import WATT_SECONDS_PER_KWH, Floats, Spans, spans_of
+from micronilm.reporting.spans import Floats, Spans, spans_of
 from micronilm.table import appliance_names, period_of
+from micronilm.units import JOULES_PER_KWH
 
 
 class Comparison:
@@ -45,7 +46,7 @@ class Comparison:
         if not self._known_s.any():
             raise MicronilmError("the truth and the result share no moment in time; check their `time` columns")
         columns = ["estimated_kwh", "measured_kwh", "error_kwh"]
-        return pd.DataFrame(self._watt_seconds.T / WATT_SECONDS_PER_KWH, self.names, columns)[self._known_s > 0]
+        return pd.DataFrame(self._watt_seconds.T / JOULES_PER_KWH, self.names, columns)[self._known_s > 0]
 
     def _sums_over(self, rows: Spans) -> Floats:
         sums = np.zeros((2 * len(self.names), len(rows.start_s)))

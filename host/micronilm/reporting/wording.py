@@ -50,13 +50,6 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
-def duration(seconds: float) -> str:
-    for unit, unit_s, least in (("day", 86_400, 2), ("hour", 3600, 2), ("minute", 60, 1)):
-        if seconds >= least * unit_s or (seconds and seconds % unit_s == 0):
-            return _counted(round(seconds / unit_s), unit)
-    return _counted(round(seconds), "second")
-
-
 def how_often(runs: int, days: float) -> str:
     """A rate over the shortest span in which there is about one run, or the plain count if that says more."""
     for span, span_days in (("day", 1), ("week", 7), ("month", 30.4)):
@@ -74,10 +67,6 @@ def label(name: str) -> str:
 
 def _times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
-
-
-def _counted(count: int, unit: str) -> str:
-    return _with_unit(f"{count:,}", unit if count == 1 else unit + "s")
 
 
 def _with_unit(figure: str, unit: str) -> str:

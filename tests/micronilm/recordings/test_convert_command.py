@@ -1,6 +1,6 @@
 import pandas as pd
 
-from micronilm import read_table
+from micronilm import read_table, simulate_home
 
 
 def test_flags_reach_the_reader_and_it_says_what_it_read(cli, saved, tmp_path):
@@ -29,3 +29,17 @@ def test_an_emporia_export_goes_to_compile_run_and_report_as_it_is(cli, shared_d
     cli("run", model, export, "-o", result)
     cli("report", export, "-o", page)
     assert len(read_table(result)) == 2820 and "water_heater" in read_table(result) and page.stat().st_size
+
+
+def test_apparent_power_is_still_known_as_such_in_a_result_and_its_report(cli, tmp_path):
+    table, model, result, page = (tmp_path / name for name in ("home.csv", "home.nilm", "result.csv", "page.html"))
+    simulate_home(1, 60).to_csv(table, index=False)
+    cli("compile", table, "-o", model, "--method", "paper")
+    cli("run", model, table, "-o", result)
+    assert "quantity" not in pd.read_csv(result)
+    cli("compile", table, "-o", model, "--method", "paper", "--quantity", "apparent")
+    for command in (["run", model], ["discover"]):
+        cli(*command, table, "-o", result, "--quantity", "apparent")
+        assert set(pd.read_csv(result)["quantity"]) == {"apparent"}
+    cli("report", result, "-o", page)
+    assert "The mains is apparent power" in page.read_text("utf-8")

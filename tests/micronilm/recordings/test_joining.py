@@ -63,6 +63,31 @@ def test_a_clock_is_left_alone_without_evidence_and_can_be_set(recorded, saved, 
     assert convert(files, ConvertOptions(offset_s=60))["iron"][60:].tolist() == elsewhere[:-60].tolist()
 
 
+@pytest.mark.parametrize(("late_s", "corrected"), [(200, True), (7230, True), (5000, False)])
+def test_one_run_moves_a_clock_only_by_what_clocks_are_usually_off(saved, caplog, late_s, corrected):
+    """Any run of a dishwasher looks like this one, and may be from another day."""
+    caplog.set_level(logging.INFO, "micronilm")
+    run = np.repeat([0, 2000, 100, 900, 100, 1500, 0], [9000, 700, 1100, 300, 1700, 500, SECONDS - 13_300])
+    mains = saved(["time,mains", *(f"{START + at},{150 + watts}" for at, watts in enumerate(run))], "mains.csv")
+    convert([mains, saved(plugs(late_s, **{"sensor.dishwasher_power": changes(run)}))])
+    assert (f"is {late_s:,} s ahead" if corrected else "could not be checked") in caplog.text
+
+
+def test_a_washers_label_leaves_out_what_runs_beside_it(converted):
+    run = np.repeat([0, 2000, 200, 0], [20, 15, 75, 20])
+    washer = np.tile(run, 7)
+    mains = 150 + washer
+    for number in range(7):
+        mains[number * len(run) + 45 + 8 * number :][:3] += 1800  # a kettle, at another stage each time
+    lines = ["time,mains,washer", *(f"{60 * row},{mains[row]},{int(on)}" for row, on in enumerate(washer > 0))]
+    assert converted(lines, switches="washer")["washer"].tolist() == washer.tolist()
+
+
+def test_a_switch_that_is_never_off_is_no_label(recorded, saved, caplog):
+    table = convert([recorded, saved(plugs(0, **{"switch.tv": [(0, "on"), (SECONDS, "on")]}))])
+    assert list(table) == ["time", "mains"] and "never off" in caplog.text
+
+
 def test_an_on_off_sensor_gets_its_watts_from_the_mains(recorded, saved):
     states = [(at, "on" if watts else "off") for at, watts in changes(FRIDGE)]
     table = convert([recorded, saved(plugs(3600, **{"binary_sensor.fridge": states}))])

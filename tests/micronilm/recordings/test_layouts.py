@@ -253,3 +253,21 @@ def test_an_unforeseen_long_file_with_tariffs_that_take_turns(converted):
 def test_units_in_the_cells_as_grafana_formats_them(converted):
     lines = ['"Time","meter"', "2024-06-15 12:00:00,850 W", "2024-06-15 12:00:10,1.25 kW"]
     assert converted(lines)["mains"].tolist() == [850, 1250]
+
+
+def test_emporia_tells_generation_from_names_that_only_mention_it(converted, caplog):
+    names = ["Mains_A", "Room/Multi-use Circuit-Den", "Other-Battery charger", "Solar/Generation-Roof"]
+    header = "Time Bucket (UTC)," + ",".join(f"Solar Cottage-{name} (kWatts)" for name in names)
+    table = converted([header, "06/15/2024 12:00:00,2,0.3,0.1,-0.5"])
+    assert columns(table) == {"time": [NOON], "mains": [2000], "den": [300], "battery_charger": [100]}
+    assert "it lacks what 'Solar Cottage-Solar/Generation-Roof (kWatts)' supplies" in caplog.text
+
+
+def test_old_emoncms_grouped_thousands_without_quotes(converted):
+    lines = [f"{NOON + 10 * row},{watts:,.2f}" for row, watts in enumerate([310, 2071, 305, 12_000.5, 300])]
+    assert converted(lines)["mains"].tolist() == [310, 2071, 305, 12_000.5, 300]
+
+
+def test_uci_with_its_date_and_time_in_one_column(converted):
+    lines = ["datetime,Global_active_power,Voltage", "2024-06-15 12:00:00,4.216,234", "2024-06-15 12:01:00,5.36,233"]
+    assert columns(converted(lines)) == {"time": [NOON, NOON + 60], "mains": [4216, 5360]}

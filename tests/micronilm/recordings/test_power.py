@@ -37,6 +37,29 @@ def test_an_unknown_unit_is_asked_for(converted):
         converted(rows("unix,meter", [2, 1, 2, 1]))
 
 
+@pytest.mark.parametrize(("house", "unit"), [(3000, None), (3.0, "kW")])
+def test_a_plug_that_would_outdraw_the_house_in_kilowatts_is_in_watts(converted, house, unit):
+    lines = history(house_power=[(0, house), (10, house), (20, 0)], fridge_power=[(0, 90)], lamp_power=[(0, 8.5)])
+    assert converted(lines, unit=unit).iloc[0].tolist() == [NOON, 3000, 90, 8.5]
+
+
+@pytest.mark.parametrize(
+    "entities",
+    [
+        "tv_energy_today tv_energy_total tv_energy_yesterday tv_energy_apparentpower tv_energy_power",
+        "tv_today_s_consumption tv_total_consumption tv_this_month_s_consumption tv_current tv_current_consumption",
+        "tv_summation_delivered tv_rms_current tv_apparent_power tv_active_power",
+        "house_energy_today house_apparent_power phone_battery front_door tv_power",
+    ],
+    ids=["Tasmota", "TP-Link", "Zigbee", "no plugs"],
+)
+def test_only_a_plugs_power_becomes_a_column(converted, entities):
+    *others, power = entities.split()
+    states = {name: [(0, 1.5), (10, 1.6)] for name in others} | {power: [(0, 110)]}
+    table = converted(history(house_power=[(0, 3000), (10, 3000), (20, 0)], **states))
+    assert table.iloc[0].to_dict() == {"time": NOON, "mains": 3000, "tv": 110}
+
+
 def test_a_small_plug_beside_a_mains_in_watts_could_be_in_kilowatts(converted):
     lines = history(
         mains=[(0, 8000), (10, 9000), (20, 0)], car_power=[(0, 7.4)], oven_energy=[(0, 50.001), (20, 50.002)]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.ndimage import binary_closing, binary_opening
 
 from micronilm import ConvertOptions, MicronilmError, convert
 from micronilm.table import period_of
@@ -75,3 +76,14 @@ def test_a_real_plugs_clock_is_corrected(shared_data, tmp_path):
     plug.to_csv(tmp_path / "plug.csv", index=False)
     # The recording's own meters are up to one reading apart.
     assert convert(tmp_path)["fridge"][1:].tolist() in (house["fridge"][1:].tolist(), house["fridge"][:-1].tolist())
+
+
+@pytest.mark.parametrize("house", ["refit2_8s", "ukdale2", "refit20"])
+def test_a_real_washers_energy_from_on_and_off_alone(shared_data, tmp_path, house):
+    table = pd.read_csv(shared_data / "houses" / f"{house}.csv.gz")
+    table = table[len(table) // 2 :]  # the settings were chosen on the first half
+    ten_minutes = np.ones(600 // int(table["time"].diff().median()))
+    is_on = binary_opening(binary_closing(table["washing_machine"] > 15, ten_minutes, 2), ten_minutes)
+    table[["time", "mains"]].assign(washer=is_on.astype(int)).to_csv(tmp_path / "labels.csv", index=False)
+    watts = convert(tmp_path / "labels.csv", ConvertOptions(switches="washer"))["washer"]
+    assert watts.sum() == pytest.approx(table["washing_machine"][is_on].sum(), rel=0.4)

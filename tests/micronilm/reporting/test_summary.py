@@ -7,6 +7,7 @@ from pytest import approx
 
 from micronilm import MicronilmError, simulate_home, summarize
 from micronilm.reporting import timeline, wording
+from micronilm.wording import duration
 
 MIDNIGHT = int(pd.Timestamp("2026-01-05", tz="UTC").timestamp())
 
@@ -123,7 +124,7 @@ def test_refusals(result, options, message):
 def test_wording():
     said = [
         *(wording.how_often(runs, 70) for runs in (350, 20, 3, 1)),
-        *map(wording.duration, (1, 170, 3600, 5400, 30 * 86_400)),
+        *map(duration, (1, 170, 3600, 5400, 30 * 86_400)),
         *map(wording.energy, (0.032, 1234.5)),
         wording.Tariff(0.305, "$").price,
         wording.Tariff(2, "kr").cost(1000),
