@@ -30,6 +30,8 @@ def test_compile_then_run_in_each_unit(cli, tmp_path, home, unit, watts_each):
     cli("compile", "home.csv", "-o", "home.nilm", "--method", "paper", "--unit", unit, cwd=tmp_path)
     cli("run", "home.nilm", "home.csv", "-o", "out.csv.gz", cwd=tmp_path)
     result = pd.read_csv(tmp_path / "out.csv.gz")
+    if unit == "A":
+        assert set(result.pop("quantity")) == {"apparent"}
     expected = micronilm.run(micronilm.compile(home, method="paper"), home)
     pd.testing.assert_frame_equal(result, expected, check_dtype=False)
     assert (result.drop(columns=["time", "mains"]).sum(axis=1) == result["mains"]).all()
