@@ -6,10 +6,11 @@ from collections import namedtuple
 from nilmcore.beliefs import DOUBTS
 from nilmcore.edges import new_detector, new_median
 from nilmcore.learned import MEDIAN_READINGS
+from nilmcore.limits import MOST_WATTS
 from nilmcore.rises import BANDS, JUST_NOW, RISE_SLOTS
 from nilmcore.sections import require, take, take_offsets
 from nilmcore.tables import zeros
-from nilmcore.trends import AVERAGES, SPANS, TREND_SLOTS
+from nilmcore.trends import AVERAGES, BASE, BLOCK_LEFT, SPANS, TREND_SLOTS
 
 if sys.implementation.name != "micropython":
     from array import array
@@ -83,7 +84,10 @@ def new_trackers(sections: "dict[bytes, array[int]]", delay: int) -> Trackers:
     blocks, shifts = take(sections, b"BLCK", "H", SPANS), take(sections, b"SHFT", "H", AVERAGES)
     minute, inrush, memory = take(sections, b"PACE", "H", 3)
     require(min(blocks) and max(shifts) <= _MOST_SHIFT and 0 < minute <= 60 and memory <= 1000 * minute, "PACE")
-    rises = zeros("I", RISE_SLOTS)
+    trends, rises = zeros("I", TREND_SLOTS), zeros("I", RISE_SLOTS)
+    # The usual base stands in until a night has passed, since a light may be on from the start.
+    trends[BASE] = MOST_WATTS - take(sections, b"BASE", "H", 1)[0]
+    trends[BASE + BLOCK_LEFT] = blocks[-1] // 2
     rises[JUST_NOW] = memory
     ahead, queue, ends = _look_ahead(sections, delay)
     pairs = take(sections, b"FEAT", "B")
@@ -93,7 +97,7 @@ def new_trackers(sections: "dict[bytes, array[int]]", delay: int) -> Trackers:
     require(first[3] <= MOST_LISTED, "FEAT")
     return Trackers(
         new_median(MEDIAN_READINGS),
-        zeros("I", TREND_SLOTS),
+        trends,
         blocks,
         shifts,
         new_detector(),

@@ -20,9 +20,10 @@ _STARTED = const(7)
 RECENT = const(8)  # newest first
 HIGH = const(RECENT + RECENTS)  # for each span
 LOW = const(HIGH + SPANS)
+BASE = const(LOW + SPANS - 1)
 _THIS_BLOCK = const(2 * SPANS)  # how far on from an extreme its blocks lie
 _LAST_BLOCK = const(4 * SPANS)
-_BLOCK_LEFT = const(6 * SPANS)
+BLOCK_LEFT = const(6 * SPANS)
 MEAN = const(HIGH + 8 * SPANS)  # for each average
 SWING = const(MEAN + AVERAGES)  # the mean change between readings, in quarter watts
 JITTER = const(SWING + AVERAGES)  # the same with large changes cut down, in sixteenths
@@ -45,7 +46,7 @@ def track_extremes(table: ptr32, blocks: ptr16, watts: int, median_w: int) -> in
         value = watts if block < _LONG_BLOCK else median_w
         if slot >= LOW:
             value = _MOST_W - value
-        left = table[slot + _BLOCK_LEFT]
+        left = table[slot + BLOCK_LEFT]
         if left == 0:
             left = block
             newer = table[slot + _THIS_BLOCK]
@@ -53,13 +54,13 @@ def track_extremes(table: ptr32, blocks: ptr16, watts: int, median_w: int) -> in
             table[slot] = newer if newer > older else older
             table[slot + _LAST_BLOCK] = newer
             table[slot + _THIS_BLOCK] = 0
-        table[slot + _BLOCK_LEFT] = left - 1
+        table[slot + BLOCK_LEFT] = left - 1
         if value > table[slot + _THIS_BLOCK]:
             table[slot + _THIS_BLOCK] = value
             if value > table[slot]:
                 table[slot] = value
     table[HEADROOM] = _MOST_W - watts
-    above_w = table[LOW + SPANS - 1] + watts - _MOST_W
+    above_w = table[BASE] + watts - _MOST_W
     table[ABOVE_BASE] = above_w if above_w > 0 else 0
     return table[ABOVE_BASE]
 

@@ -47,6 +47,8 @@ _SETTINGS = {
     "max_delta_step": 2,
     "fair_c": 0.5,
 }
+_CLASSIFIER_PACE = 1.5  # the learning rate is this over the root of the number of trees
+_REGRESSOR_PACE = 0.95
 _FASTEST_RATE = 0.6  # times max_delta_step, this keeps a leaf within a byte
 
 
@@ -82,11 +84,11 @@ class Booster:
         """Its score is log-odds in 64ths of a bit."""
         true, false = (lesson.weights[lesson.labels == label].sum() + 1e-3 for label in (True, False))
         trees = lesson.trees if 0 < lesson.labels.sum() < len(lesson.labels) else 0
-        return self._grow(lesson, trees, "binary", 1.5, np.log(true / false), 64 / np.log(2))
+        return self._grow(lesson, trees, "binary", _CLASSIFIER_PACE, np.log(true / false), 64 / np.log(2))
 
     def regressor(self, lesson: Lesson) -> Forest:
         """Its score is about the median label, in 64ths."""
-        return self._grow(lesson, lesson.trees if len(lesson.rows) else 0, "fair", 0.95, 0, 64)
+        return self._grow(lesson, lesson.trees if len(lesson.rows) else 0, "fair", _REGRESSOR_PACE, 0, 64)
 
     def _grow(self, lesson: Lesson, trees: int, objective: str, pace: float, start: float, scale: float) -> Forest:
         grown = []

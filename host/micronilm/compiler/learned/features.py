@@ -38,6 +38,7 @@ def tracker_sections(recording: Recording, delay: int) -> Sections:
         b"BLCK": _whole(np.geomspace(2, min(_DAY_S / period_s, 65535), trends.SPANS)),
         b"SHFT": _whole(np.linspace(1, slowest_shift, trends.AVERAGES)),
         b"PACE": _whole(np.array([max(1, 60 // period_s), _INRUSH_S // period_s, min(_MEMORY_S // period_s, 32000)])),
+        b"BASE": _whole(np.array([_usual_base_w(recording)])),
         b"BAND": _whole(_bands(recording)),
         b"FOFF": np.cumsum([0, *map(len, groups)]).astype(np.uint32),
         b"FEAT": np.array([slot for group in groups for pair in group for slot in pair], np.uint8),
@@ -52,8 +53,13 @@ def _whole(values: NDArray[np.float64]) -> NDArray[np.uint16]:
     return np.rint(values).astype(np.uint16)
 
 
+def _usual_base_w(recording: Recording) -> float:
+    days = np.array_split(recording.mains_w, max(1, len(recording) * recording.period_s // _DAY_S))
+    return float(np.median([np.percentile(day, 0.5) for day in days]))
+
+
 def _trend_features() -> _Pairs:
-    now, base = trends.RECENT, trends.LOW + trends.SPANS - 1
+    now, base = trends.RECENT, trends.BASE
     pairs = [(trends.QUARTER_HOUR, 0)]
     pairs += [(now, now + lag) for lag in _LAGS]
     pairs += [(now + lag, now + lag + 1) for lag in (1, 2, 3)]

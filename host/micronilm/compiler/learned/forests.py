@@ -22,6 +22,7 @@ _LESSON_SHARE = 0.16  # of the examples, for one classifier
 _FEWEST_LESSON_ROWS = 4000
 _POSITIVE_SHARE = 0.35
 _REGRESSION_SHARE = 0.4
+_SPREAD_SAVED = 0.5  # roughly, of a level's error in watts
 _LEAST_STAKE = 0.002  # a forest with less of the whole stake gets no trees
 _MOST_TREES_EACH = 120
 _MOST_THREADS = 4
@@ -52,7 +53,7 @@ class _Level:
         here = self.example_states == self.state
         weights = examples.weights[here] * self.plan.merit
         spread = (weights * np.abs(self.example_w[here] - self.watts)).sum()
-        return weights.sum() * (self.watts - self.plan.states.levels_w[0]), spread / 2
+        return weights.sum() * (self.watts - self.plan.states.levels_w[0]), spread * _SPREAD_SAVED
 
 
 def grow_forests(examples: Examples, plans: Sequence[Plan], trees: int, random: np.random.Generator) -> Sections:
@@ -78,7 +79,7 @@ def _share_trees(stakes: NDArray[np.float64], trees: int) -> NDArray[np.int64]:
     """By the root of the stake, since a forest's later trees earn less than its first."""
     shares = np.sqrt(np.where(stakes > _LEAST_STAKE * stakes.sum(), stakes, 0))
     running = np.floor(np.cumsum(shares) * trees / max(shares.sum(), 1e-9)).astype(np.int64)
-    return np.minimum(np.diff(running, prepend=0).reshape(stakes.shape), _MOST_TREES_EACH)
+    return np.asarray(np.diff(running, prepend=0).reshape(stakes.shape).clip(max=_MOST_TREES_EACH))
 
 
 def _telling(level: _Level, examples: Examples, rows: float, trees: int, random: np.random.Generator) -> Lesson:

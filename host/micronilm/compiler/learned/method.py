@@ -32,7 +32,8 @@ _FEWEST_ROWS_TO_VALIDATE = 200
 _MOST_TREES = 1500  # for the host, which has no limit on memory
 
 # A board's budget is for the file and for what running it takes beyond the paper's decoder.
-_DECODER_BYTES = 14_000
+_DECODER_BYTES = 4000
+_APPLIANCE_BYTES = 270
 _LOOK_AHEAD_BYTES = 3000
 _FOREST_SECTION_BYTES = 54  # the headings of the forests' six sections
 _LEVEL_BYTES = 14  # TOFF, BIAS and STEP
@@ -44,7 +45,8 @@ def compile_learned(table: pd.DataFrame, period_s: int, delay: int, head: Sectio
     for name, part_w in zip(appliance_names(table), recording.parts_w, strict=True):
         if not (part_w > ON_WATTS).any():
             _log.warning("%s never ran in the recording, so the model cannot know it when it does.", name)
-    most_bytes -= _DECODER_BYTES + (_LOOK_AHEAD_BYTES + 2 * delay if delay else 0)
+    most_bytes -= _DECODER_BYTES + _APPLIANCE_BYTES * len(recording.parts_w)
+    most_bytes -= _LOOK_AHEAD_BYTES + 2 * delay if delay else 0
     rules = Rules.usual(len(recording.parts_w))
     plans = _first_plans(recording)
     head = head | {b"HELD": np.full(2 * len(plans), NOT_SCORED, np.uint16)}
