@@ -140,7 +140,7 @@ def _pieces(path: Path, options: TableOptions, most_held: int | None) -> Iterato
             if most_held is None:
                 check_size(path, rows, piece.shape[1])
     except _NotClean:
-        held.clear()
+        held.clear()  # to make room
         yield from map(checked, _in_pieces(_converted(path, options)))
         return
     if unknown:

@@ -18,6 +18,9 @@ class Unit(StrEnum):
 
 
 ENERGY = (Unit.WH, Unit.KWH)
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+QUARTER_S = 900  # every zone's offset is a multiple of this, and clocks change on one
 JOULES_PER_WH = 3600
 JOULES_PER_KWH = 1000 * JOULES_PER_WH
 
@@ -34,3 +37,4 @@ class TableOptions:
     unit: Unit | None = None
     volts: float = 230.0
     quantity: Quantity | None = None
+    timezone: str | None = None  # of times that name none, which are otherwise UTC

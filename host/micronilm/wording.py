@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import SupportsInt
 
+from micronilm.units import DAY_S, HOUR_S
+
 _MOST_LISTED = 12
 
 
@@ -18,8 +20,8 @@ def counted(count: SupportsInt, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    for unit, unit_s, least in (("day", 86_400, 2), ("hour", 3600, 2), ("minute", 60, 2)):
-        if seconds >= least * unit_s or (seconds and seconds % unit_s == 0):
+    for unit, unit_s in (("day", DAY_S), ("hour", HOUR_S), ("minute", 60)):
+        if seconds >= 2 * unit_s or seconds == unit_s:
             return counted(round(seconds / unit_s), unit)
     return counted(round(seconds), "second")
 

@@ -8,6 +8,7 @@ import typer
 from micronilm.cli.options import OutputFlag
 from micronilm.files import refuse_to_overwrite
 from micronilm.progress import progress
+from micronilm.units import HOUR_S, TableOptions
 from micronilm.wording import duration
 
 
@@ -29,9 +30,11 @@ def report(
     from micronilm.table import stream_table
 
     refuse_to_overwrite(output, result, *([truth] if truth else []))
+    # A truth must be read as `run` read it, which is in UTC, or it would not line up with the result.
+    options = TableOptions(timezone=None if truth else timezone)
     with progress("Reading", None):
         summary = api.report(
-            stream_table(result),
+            stream_table(result, options),
             output,
             price=price,
             currency=currency,
@@ -39,5 +42,5 @@ def report(
             truth=stream_table(truth) if truth else None,
             title=title,
         )
-    used = f"{wording.energy(summary.kwh['mains'])} in {duration(summary.hours * 3600)}"
+    used = f"{wording.energy(summary.kwh['mains'])} in {duration(summary.hours * HOUR_S)}"
     print(f"Wrote {output}: {used}, in {summary.start.tz} time. Open it in a web browser.")

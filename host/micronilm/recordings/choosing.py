@@ -24,7 +24,8 @@ _LEG_OR_TARIFF = (
 )
 _COARSENESS = {
     r"(binary sensor|switch|input boolean|light) .*": 3,
-    r".* (energy( total| today| daily)?|(total|daily|today s|month s) consumption|summation delivered)": 2,
+    r".* energy( (total|today|daily|import|export|tariff|t?\d))*": 2,
+    r".* ((total|daily|today s|month s) consumption|summation delivered)": 2,
     r".* (current|amps?|apparent ?power)": 1,
 }
 
@@ -58,7 +59,9 @@ def choose(channels: list[Channel], options: ConvertOptions, notes: Notes) -> Ch
     export = select(channels, options.export, "--export", Role.EXPORT) or _terms(_export_beside(flat(mains), channels))
     taken += flat(mains + export)
     if not appliances:
-        appliances = _by_name([each for each in channels if each.rule.role == Role.APPLIANCE and each not in taken])
+        meters = {_short_name(each) for each in taken if each.layout.on_change}  # their other entities are no plugs
+        plugs = [each for each in channels if each.rule.role == Role.APPLIANCE and each not in taken]
+        appliances = _by_name([each for each in plugs if _short_name(each) not in meters])
         taken += flat(list(chain(*appliances.values())))
     if unused := [channel for channel in channels if channel not in taken]:
         notes.add(f"Not used: {listed(channel.name for channel in unused)}.")

@@ -60,8 +60,8 @@ def _joined(paths: list[Path], options: ConvertOptions, notes: Notes) -> tuple[p
         names = listed(channel.name for channel in flat(choice.mains))
         raise MicronilmError(f"the mains ({names}) is not known at any time; check its values, and its files' dates")
 
-    shows_peaks = grid.period_s <= _SHOWS_PEAKS_S and not options.import_only
-    meter.house_peak_w = float(np.nanmax(mains_w)) if shows_peaks else np.inf
+    if grid.period_s <= _SHOWS_PEAKS_S and not options.import_only:
+        meter.house_peak_w = float(np.nanmax(mains_w))
     reader = ApplianceReader(grid, mains_w, meter, notes)
     _align_clocks(reader, choice, options)
     sources = choice.keys_by_column()

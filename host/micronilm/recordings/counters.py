@@ -7,12 +7,11 @@ from micronilm.recordings.channel import Channel, Readings
 from micronilm.recordings.notes import Notes
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.spans import Spans
-from micronilm.units import JOULES_PER_WH
+from micronilm.units import HOUR_S, JOULES_PER_WH
 from micronilm.wording import counted
 from nilmcore.limits import MOST_WATTS
 
 _RESET_SHARE = 0.9  # a counter that falls below this share of its reading has started again
-_HOUR_S = 3600
 _WH_PER_KWH = 1000
 _BRIDGED_OUTAGE_S = 3600  # the energy of a shorter outage is spread over it
 _COARSE_W = 300
@@ -79,10 +78,10 @@ def rises_of(readings: Floats, largest_step_back: float) -> Floats:
 
 def _from_hourly_statistics(times_s: Floats, readings: Floats) -> tuple[Floats, Floats]:
     """Move the leading rows that fall on whole hours to the end of their hour, where the reading was taken."""
-    off_the_hour = np.flatnonzero(times_s % _HOUR_S)
+    off_the_hour = np.flatnonzero(times_s % HOUR_S)
     hourly = off_the_hour[0] if len(off_the_hour) else len(times_s)
     if hourly < 2:
         return times_s, readings
-    moved_s = times_s[:hourly] + _HOUR_S
+    moved_s = times_s[:hourly] + HOUR_S
     kept = np.searchsorted(moved_s, times_s[hourly]) if hourly < len(times_s) else hourly
     return np.concatenate([moved_s[:kept], times_s[hourly:]]), np.concatenate([readings[:kept], readings[hourly:]])

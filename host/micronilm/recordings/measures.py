@@ -11,10 +11,12 @@ from micronilm.recordings.layouts import fits
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import NeedsFlag
 from micronilm.recordings.plausible import ONLY_WATTS_REACH, too_small_for_watts
-from micronilm.units import ENERGY, Unit
+from micronilm.units import ENERGY, HOUR_S, Unit
+from nilmcore.limits import MOST_WATTS
 
 _MOST_MEAN_WATTS = 30_000
-_MOST_APPLIANCE_WATTS = 30_000
+_LEAST_COUNTS = 20
+_LEAST_COUNTING_S = 12 * HOUR_S
 _PEAK_MARGIN = 1.5  # a plug may catch a peak that the mains misses
 _SURE_MEAN_WATTS = {True: 5000, False: 500}  # for the mains and for an appliance: a thousandth of it is no reading
 _NAMES_POWER = r"(?!.*\benergy$).*\b(power|current consumption)\b.*"
@@ -42,7 +44,7 @@ class Evidence:
     is_mains: bool
     counter: bool | None  # as the user said
     precedent: Measure | None  # of the first column that was read from the same file
-    house_peak_w: float | None  # None while the mains is being read; infinite if it does not show peaks
+    house_peak_w: float  # infinite where the mains does not show it
 
     def measure(self, stated: Unit | None, for_all: Unit | None) -> Measure:
         """`stated` is the unit that was given for this channel, and `for_all` that for any that has none."""
@@ -61,8 +63,8 @@ class Evidence:
         if layout.usual_unit or self.is_mains and not layout.on_change:
             return True
         if unit in ENERGY:
-            return not fits(_NAMES_POWER, name) and (not layout.counters or self._looks_like_counter is not False)
-        if self._looks_like_counter and (fits(_NAMES_ENERGY, name) or not (self.is_mains or fits(_NAMES_POWER, name))):
+            return not self._is_named_power and (not layout.counters or self._looks_like_counter is not False)
+        if self._looks_like_counter and (fits(_NAMES_ENERGY, name) or not (self.is_mains or self._is_named_power)):
             return False
         return unit == Unit.W or not self._can_only_be_watts
 
@@ -70,9 +72,17 @@ class Evidence:
     def _can_only_be_watts(self) -> bool:
         """A lamp's 9 could be amps, but not if its name says power; and 9 kW would have shown in the mains."""
         peak = np.abs(self._known).max(initial=0)
-        if self.house_peak_w is not None and fits(_NAMES_POWER, self.channel.name):
-            return bool(1000 * peak > min(_MOST_APPLIANCE_WATTS, _PEAK_MARGIN * self.house_peak_w))
+        if self._is_named_power:
+            return bool(1000 * peak > min(MOST_WATTS, _PEAK_MARGIN * self.house_peak_w))
         return bool(peak > ONLY_WATTS_REACH)
+
+    @cached_property
+    def _is_named_power(self) -> bool:
+        """Some meters call their counter `total_power_import`, but no power rises all day."""
+        if not fits(_NAMES_POWER, self.channel.name):
+            return False
+        is_long = len(self._known) > _LEAST_COUNTS and np.ptp(self.readings.timeline.times_s) > _LEAST_COUNTING_S
+        return not (is_long and self._looks_like_counter)
 
     @cached_property
     def _known(self) -> Floats:
@@ -109,20 +119,20 @@ class Evidence:
             return Measure(Unit.W)
         if fits(_NAMES_CURRENT, name):
             return Measure(Unit.A, inferred=True)
-        if not fits(_NAMES_POWER, name):
+        if not self._is_named_power:
             named_energy = fits(_NAMES_ENERGY, name)
             if self.counter or self.counter is None and (self._looks_like_counter or named_energy and layout.counters):
                 return Measure(self._unit_of_counter(), counter=True, inferred=True)
             if named_energy:
                 raise self._unit_needed()
-        quick = fits(_NAMES_POWER, name) or layout.on_change or self.readings.timeline.step_s <= 60
+        quick = self._is_named_power or layout.on_change or self.readings.timeline.step_s <= 60
         beside_watts = self.precedent is not None and self.precedent.unit == Unit.W and not layout.on_change
         if beside_watts or quick and self._can_only_be_watts:
             return Measure(Unit.W, inferred=True)
         raise self._unit_needed()
 
     def _unit_of_counter(self) -> Unit:
-        hours = max(np.ptp(self.readings.timeline.times_s), 1) / 3600
+        hours = max(np.ptp(self.readings.timeline.times_s), 1) / HOUR_S
         watts_if_kwh = rises_of(self._known, 1).sum() * 1000 / hours
         if watts_if_kwh > _MOST_MEAN_WATTS:
             return Unit.WH

@@ -49,7 +49,6 @@ class ConvertOptions(TableOptions):
     counter: bool | None = None
     switches: str | Sequence[str] = ()  # columns of 0 and 1 that mean off and on
     time: str | None = None
-    timezone: str | None = None
     dates: DateOrder | None = None
     decimal: DecimalMark | None = None
     encoding: str = "utf-8-sig"

@@ -30,7 +30,7 @@ class Wattmeter:
 
     def __init__(self, channels: list[Channel], options: ConvertOptions, notes: Notes) -> None:
         self._options, self._notes = options, notes
-        self.house_peak_w: float | None = None  # for `Evidence`, once the mains has been read
+        self.house_peak_w = np.inf  # until the mains has been read
         self._units = {
             channel.key: Unit(unit)
             for column, unit in options.units.items()

@@ -21,7 +21,7 @@ from micronilm.recordings.ordering import FileClock
 from micronilm.recordings.outline import Outline, outline_of
 from micronilm.recordings.timeline import Timeline
 from micronilm.recordings.zones import zone_called, zone_in_header
-from micronilm.units import Quantity, Unit
+from micronilm.units import DAY_S, Quantity, Unit
 from micronilm.wording import counted, listed, moment
 
 _NAMES_SERIES = r"entity( id)?|sensor|series|metric|register|channel|device|circuit|appliance|name|field"
@@ -30,7 +30,6 @@ _NAMES_APPARENT = r".*\b(apparent|k?va)\b.*"
 _NAMES_NOTHING = r"(power|energy|value|state|column \d+)?"
 _UNITS_IN_CELLS = {Kind.WATTS: Unit.W, Kind.WATT_HOURS: Unit.WH}
 _ROWS_TO_FIND_A_KEY = 5000
-_DAY_S = 86_400
 
 
 def channels_in(path: Path, options: ConvertOptions, notes: Notes) -> list[Channel]:
@@ -105,7 +104,7 @@ class _Sheet:
             return None
         named = options.timezone or self._layout.zone
         zone = zone_in_header(time_name) or (zone_called(named) if named else None)
-        said = f"are in {zone}" if zone else "name no zone and are taken as UTC; --timezone changes that"
+        said = f"are in {zone}" if zone else "name no zone and are taken as UTC; `convert --timezone` changes that"
         self._notes.add(f"{self._path.name}: times {said}.")
         return zone
 
@@ -182,6 +181,6 @@ def _readings(timeline: Timeline, column: Column, rows: Rows, where: str, notes:
 def _as_switch(starts_s: Floats, ends_s: Floats) -> Readings:
     """On in these periods, and off between them and for a day on either side."""
     starts_s, ends_s = np.sort(starts_s), np.sort(ends_s)
-    times_s = np.unique(np.concatenate([starts_s[:1] - _DAY_S, starts_s, ends_s]))
+    times_s = np.unique(np.concatenate([starts_s[:1] - DAY_S, starts_s, ends_s]))
     is_on = np.searchsorted(starts_s, times_s, "right") > np.searchsorted(ends_s, times_s, "right")
-    return Readings(Timeline(times_s, times_s[-1] + _DAY_S), is_on.astype(np.float64), is_switch=True)
+    return Readings(Timeline(times_s, times_s[-1] + DAY_S), is_on.astype(np.float64), is_switch=True)

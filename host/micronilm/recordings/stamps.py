@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from micronilm.recordings.numbers import Floats, decimal_mark, parse_numbers
 from micronilm.recordings.options import LATEST_S, DateOrder, NeedsFlag
 from micronilm.recordings.outline import DATE
+from micronilm.units import DAY_S
 
 _BEFORE_COLON = r"^(?P<date>.*?)[T\s,_]+(?P<hour>\d\d?)$"
 _AFTER_COLON = (
@@ -22,7 +23,6 @@ _AFTER_COLON = (
 _IN_FIGURES = re.compile(r"(?:[^\W\d]+\.?,? )?(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d\d|\d{4})\.?")
 _SERIAL_DAYS = (30_000, 80_000)  # spreadsheets count days; these are the years 1982 to 2119
 _SERIAL_OF_1970 = 25_569
-_DAY_S = 86_400
 
 
 @dataclass
@@ -53,7 +53,7 @@ class NumberStamps:
         usual = float(np.median(sample)) if len(sample) else 0.0
         local = True
         if _SERIAL_DAYS[0] < usual < _SERIAL_DAYS[1] and (sample % 1).any() and np.ptp(sample) < len(numbers) / 20:
-            numbers = np.rint((numbers - _SERIAL_OF_1970) * _DAY_S)
+            numbers = np.rint((numbers - _SERIAL_OF_1970) * DAY_S)
         elif re.fullmatch(r"20\d\d[01]\d[0-3]\d{5}(\d\d)?", digits := f"{usual:.0f}"):
             spelled = pd.Series(numbers * (100 if len(digits) == 12 else 1)).round().astype("Int64").astype(str)
             parsed = pd.to_datetime(spelled, format="%Y%m%d%H%M%S", errors="coerce")

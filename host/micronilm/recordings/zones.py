@@ -11,9 +11,7 @@ from numpy.typing import NDArray
 from micronilm.recordings.names import words
 from micronilm.recordings.numbers import Floats
 from micronilm.recordings.options import NeedsFlag
-
-_QUARTER_HOUR_S = 900  # clocks change on a quarter hour, so one look-up serves all the rows in it
-_DAY_S = 86_400
+from micronilm.units import DAY_S, QUARTER_S
 
 
 def zone_called(name: str) -> tzinfo:
@@ -41,14 +39,14 @@ def _find_zone(name: str) -> tzinfo | None:
 
 def to_utc(wall_s: Floats, zone: tzinfo) -> Floats:
     """One series' times, in the file's order. NaN for those that the spring change skips."""
-    rows, quarters = pd.factorize(wall_s // _QUARTER_HOUR_S, use_na_sentinel=False)
-    wall = pd.DatetimeIndex(pd.to_datetime(quarters * _QUARTER_HOUR_S, unit="s"))
+    rows, quarters = pd.factorize(wall_s // QUARTER_S, use_na_sentinel=False)  # one look-up serves a quarter
+    wall = pd.DatetimeIndex(pd.to_datetime(quarters * QUARTER_S, unit="s"))
     summer_s, winter_s = (_offsets_s(wall, zone, summer) for summer in (True, False))
     utc_s: Floats = wall_s - summer_s[rows]
     twice = np.flatnonzero((summer_s > winter_s)[rows])
     newest_first = len(twice) and np.nansum(np.sign(np.diff(wall_s))) < 0
-    for day in np.unique(wall_s[twice] // _DAY_S):
-        that_hour = twice[wall_s[twice] // _DAY_S == day][:: -1 if newest_first else 1]
+    for day in np.unique(wall_s[twice] // DAY_S):
+        that_hour = twice[wall_s[twice] // DAY_S == day][:: -1 if newest_first else 1]
         second = that_hour[_in_second_pass(wall_s[that_hour])]
         utc_s[second] = wall_s[second] - winter_s[rows[second]]
     return utc_s
@@ -63,7 +61,7 @@ def _in_second_pass(wall_s: Floats) -> NDArray[np.bool_]:
     """Which rows of the hour that comes twice are its second: each time's repeat, or all after the step back."""
     repeats = pd.Series(wall_s).groupby(wall_s).cumcount().to_numpy()
     steps_s = np.diff(wall_s, prepend=wall_s[0])
-    if (steps_s < -_QUARTER_HOUR_S / 2).sum() == 1:
+    if (steps_s < -QUARTER_S / 2).sum() == 1:
         return np.arange(len(wall_s)) >= steps_s.argmin()
     return np.asarray(repeats % 2 == 1)
 

@@ -11,7 +11,7 @@ from micronilm.reporting import wording
 from micronilm.reporting.chart_data import chart_data, rounded
 from micronilm.reporting.runs import Habit
 from micronilm.reporting.summary import FIRST_PART, Summary
-from micronilm.reporting.timeline import HOUR_S, QUARTER_S
+from micronilm.units import HOUR_S, QUARTER_S
 from micronilm.wording import duration
 
 _COLOURS = 9  # as many as page.css has and an eye can tell apart; smaller appliances share one more

@@ -11,10 +11,10 @@ import pandas as pd
 from micronilm.errors import MicronilmError
 from micronilm.reporting.runs import Habit, RunCounter
 from micronilm.reporting.spans import Floats, Spans, spans_of
-from micronilm.reporting.timeline import HOUR_S, QUARTER_S, Timeline, TimelineBuilder
+from micronilm.reporting.timeline import Timeline, TimelineBuilder
 from micronilm.reporting.truth import Comparison
 from micronilm.table import appliance_names, period_of, quantity_of
-from micronilm.units import JOULES_PER_KWH, Quantity
+from micronilm.units import HOUR_S, JOULES_PER_KWH, QUARTER_S, Quantity
 
 _MOST_CARDS = 100
 COVERED, MAINS, FIRST_PART = range(3)  # the timeline's series; after the parts come those of `Comparison.add`

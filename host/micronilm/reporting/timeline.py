@@ -6,10 +6,8 @@ import numpy as np
 
 from micronilm.errors import MicronilmError
 from micronilm.reporting.spans import Floats, Seconds, Spans
+from micronilm.units import DAY_S, HOUR_S, QUARTER_S
 
-QUARTER_S = 900  # every time zone's offset is a multiple of this, so no step straddles a local hour
-HOUR_S = 3600
-DAY_S = 86_400
 _MOST_YEARS = 20
 _STEPS_S = (1, 2, 10, 30, 60, 300, QUARTER_S, HOUR_S, 6 * HOUR_S, DAY_S)  # each divides the next
 _MOST_CELLS = 5_000_000

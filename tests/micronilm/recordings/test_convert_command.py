@@ -43,3 +43,10 @@ def test_apparent_power_is_still_known_as_such_in_a_result_and_its_report(cli, t
         assert set(pd.read_csv(result)["quantity"]) == {"apparent"}
     cli("report", result, "-o", page)
     assert "The mains is apparent power" in page.read_text("utf-8")
+
+
+def test_a_report_shows_an_exports_local_times_as_they_are_written(cli, saved, tmp_path):
+    export = saved(["time,mains", *(f"2024-06-15 23:{minute:02},500" for minute in range(30))])
+    cli("report", export, "-o", tmp_path / "page.html", "--timezone", "Asia/Tokyo")
+    start = pd.Timestamp("2024-06-15 23:00", tz="Asia/Tokyo")
+    assert f'"start": {start.timestamp()}' in (tmp_path / "page.html").read_text("utf-8")

@@ -60,6 +60,16 @@ def test_only_a_plugs_power_becomes_a_column(converted, entities):
     assert table.iloc[0].to_dict() == {"time": NOON, "mains": 3000, "tv": 110}
 
 
+def test_the_mains_own_counter_is_no_appliance(converted):
+    lines = history(em_power=[(0, 3000), (10, 3000), (20, 0)], em_energy=[(0, 5.01), (20, 5.02)], tv_power=[(0, 90)])
+    assert list(converted(lines, mains="sensor.em_power")) == ["time", "mains", "tv"]
+
+
+def test_a_counter_that_is_called_power_is_still_a_counter(converted):
+    lines = history(p1_meter_total_power_import=[(900 * row, 4200.5 + row / 8) for row in range(96)])
+    assert set(converted(lines)["mains"]) == {500}
+
+
 def test_a_small_plug_beside_a_mains_in_watts_could_be_in_kilowatts(converted):
     lines = history(
         mains=[(0, 8000), (10, 9000), (20, 0)], car_power=[(0, 7.4)], oven_energy=[(0, 50.001), (20, 50.002)]
