@@ -2,11 +2,10 @@
 
 import json
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Self
 
-from micronilm.board.ports import close_port, find_port, open_port
+from micronilm.board.ports import LONGEST_STALL_S, close_port, find_port, open_port
 from micronilm.errors import MicronilmError
 
 Message = dict[str, Any]
@@ -33,21 +32,17 @@ class Link:
     def __exit__(self, *_: object) -> None:
         close_port(self._transport)
 
-    def read(self, timeout_s: float = 10) -> Message:
+    def read(self, timeout_s: float = LONGEST_STALL_S) -> Message:
         """The next JSON line. Anything else, such as a boot banner or half a line, is passed over."""
         return self._read_until(time.monotonic() + timeout_s)
 
-    def messages(self, timeout_s: float = 10) -> Iterator[Message]:
-        while True:
-            yield self.read(timeout_s)
-
-    def next_reading(self, timeout_s: float = 10) -> Message:
+    def next_reading(self, timeout_s: float = LONGEST_STALL_S) -> Message:
         deadline = time.monotonic() + timeout_s
         while (message := self._read_until(deadline)).get("type") != "reading":
             pass
         return message
 
-    def ask(self, command: str, timeout_s: float = 15) -> Message:
+    def ask(self, command: str, timeout_s: float = LONGEST_STALL_S) -> Message:
         """Send a console command and return its reply, dropping the readings that arrive meanwhile."""
         if not command.isprintable() or len(command.encode()) > _LONGEST_COMMAND_BYTES:
             raise MicronilmError(f"the board takes one line of printable text, {_LONGEST_COMMAND_BYTES} bytes at most")
@@ -58,8 +53,7 @@ class Link:
             raise self._lost() from error
         while True:
             message = self._read_until(deadline)
-            # A board that ran out of memory cannot say which command it was.
-            if message.get("type") == "reply" and message.get("command") in (command.split()[0], ""):
+            if message.get("type") == "reply" and _answers(message, command):
                 if "error" in message:
                     raise BoardRefusal(message["error"])
                 return message
@@ -86,3 +80,10 @@ class Link:
 
     def _lost(self) -> MicronilmError:
         return MicronilmError(f"lost the connection to {self.port}; check the cable and try again")
+
+
+def _answers(reply: Message, command: str) -> bool:
+    """A reply names no command if the board ran out of memory, or if it is to the noise of the port being opened."""
+    if reply.get("command") == "":
+        return "memory" in reply.get("error", "")
+    return reply.get("command") == command.split()[0]

@@ -13,13 +13,13 @@ from typing import Any
 
 from mpremote.transport import TransportError
 
-from micronilm.board.ports import close_port, open_port
+from micronilm.board.ports import LONGEST_STALL_S, close_port, open_port
 from micronilm.errors import MicronilmError
 
 _INSTALLER = Path(__file__).with_name("installer.py")
 _BLOCK_BYTES = 1536
 _INTERRUPT_S = 5
-_INTERRUPTIONS = 3  # a board that is still booting misses the first
+_INTERRUPTIONS = LONGEST_STALL_S // _INTERRUPT_S  # a board that is still booting misses the first
 _SLOWEST_CALL_S = 30  # removing a whole release from flash
 _LINK_FAULTS = (TransportError, OSError, struct.error)
 
@@ -38,7 +38,8 @@ class Remote:
         """Stop whatever the board runs, empty its heap, and give it the installer."""
         if not any(self._interrupt(soft_reset=True) for _ in range(_INTERRUPTIONS)):
             raise MicronilmError(
-                f"MicroPython does not answer on {self._port}; press reset, or run `micronilm flash IMAGE --erase`"
+                f"MicroPython does not answer on {self._port}; press reset and try again. "
+                "A new board needs `micronilm flash IMAGE --erase` first"
             )
         self.run(_INSTALLER.read_text(encoding="utf-8"))
 

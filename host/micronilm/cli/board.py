@@ -5,13 +5,9 @@ from typing import Annotated
 
 import typer
 
+from micronilm.cli.options import PortFlag
 from micronilm.cli.tables import print_table
 from nilmcore.limits import MOST_WATTS
-
-Port = Annotated[
-    str | None,
-    typer.Option("--port", metavar="PORT", help="The board's serial port. Found by itself if there is only one."),
-]
 
 _MODES = {"model": "decoding with its model", "discovery": "discovering appliances"}
 _SMALLEST_KNOWN_LOAD_W = 200  # less is lost among the noise and the fridge
@@ -19,7 +15,7 @@ _SMALLEST_KNOWN_LOAD_W = 200  # less is lost among the noise and the fridge
 
 def flash(
     image: Annotated[Path, typer.Argument(metavar="IMAGE", help="MicroPython 1.29's .bin file for your chip.")],
-    port: Port = None,
+    port: PortFlag = None,
     erase: Annotated[bool, typer.Option("--erase", help="Wipe the chip first, totals too. For a new board.")] = False,
 ) -> None:
     """Put MicroPython on a board."""
@@ -35,7 +31,7 @@ def deploy(
         typer.Argument(metavar="MODEL", help="From `compile` or `discover --save`. [default: what the board has]"),
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A meter.toml. [default: the board's settings]")] = None,
-    port: Port = None,
+    port: PortFlag = None,
     discover: Annotated[bool, typer.Option("--discover", help="Drop the board's model and discover instead.")] = False,
     new_key: Annotated[bool, typer.Option("--new-key", help="Replace the BLE key.")] = False,
 ) -> None:
@@ -58,7 +54,7 @@ def calibrate(
             min=_SMALLEST_KNOWN_LOAD_W, max=MOST_WATTS, help="The power of a kettle or heater. Asked for if not given."
         ),
     ] = None,
-    port: Port = None,
+    port: PortFlag = None,
     timeout: Annotated[int, typer.Option(min=1, help="Seconds to wait for it to go on and off.")] = 180,
 ) -> None:
     """Correct a board's clamps with a known load, and measure its noise floor."""

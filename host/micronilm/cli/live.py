@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from micronilm.cli.board import Port
-from micronilm.cli.options import OutputFlag
+from micronilm.cli.options import OutputFlag, PortFlag
 from micronilm.errors import MicronilmError
 
 BleFlag = Annotated[bool, typer.Option("--ble", help="Listen over BLE instead of the serial port.")]
@@ -17,7 +16,7 @@ SecondsFlag = Annotated[int | None, typer.Option(min=1, help="Stop after this ma
 
 
 def monitor(
-    port: Port = None,
+    port: PortFlag = None,
     ble: BleFlag = False,
     node: NodeFlag = None,
     seconds: SecondsFlag = None,
@@ -38,7 +37,7 @@ def monitor(
 
 
 def record(
-    output: OutputFlag, port: Port = None, ble: BleFlag = False, node: NodeFlag = None, seconds: SecondsFlag = None
+    output: OutputFlag, port: PortFlag = None, ble: BleFlag = False, node: NodeFlag = None, seconds: SecondsFlag = None
 ) -> None:
     """Write a meter's mains as a table. An earlier recording of that name is continued."""
     from micronilm.live import feed, recorder

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from micronilm.board.link import Link
-from micronilm.cli.board import Port
 from micronilm.cli.discover import print_finds
+from micronilm.cli.options import PortFlag
 from micronilm.errors import MicronilmError
 from micronilm.live.naming import BoardFinds, SavedFinds, choose
 
@@ -21,13 +21,13 @@ FileFlag = Annotated[
 
 
 def name(
-    find: Annotated[str | None, typer.Argument(metavar="[FIND]", help=_FIND_HELP)] = None,
-    new_name: Annotated[str | None, typer.Argument(metavar="[NAME]", help='Its name; "" takes one off.')] = None,
+    find: Annotated[str | None, typer.Argument(metavar="FIND", help=_FIND_HELP)] = None,
+    new_name: Annotated[str | None, typer.Argument(metavar="NAME", help='Its name; "" takes one off.')] = None,
     listen: Annotated[
         str | None, typer.Option(metavar="NAME", help="Give this name to what you switch on and off next.")
     ] = None,
     file: FileFlag = None,
-    port: Port = None,
+    port: PortFlag = None,
 ) -> None:
     """List the finds, or name one. The same name on two finds merges them."""
     if listen is not None:
@@ -44,7 +44,7 @@ def name(
 
 
 def forget(
-    find: Annotated[str, typer.Argument(metavar="FIND", help=_FIND_HELP)], file: FileFlag = None, port: Port = None
+    find: Annotated[str, typer.Argument(metavar="FIND", help=_FIND_HELP)], file: FileFlag = None, port: PortFlag = None
 ) -> None:
     """Unlearn a find. The energy that it has used stays in the totals."""
     with _opened(file, port) as home:

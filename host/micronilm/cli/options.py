@@ -15,3 +15,7 @@ QuantityFlag = Annotated[
     Quantity | None,
     typer.Option(case_sensitive=False, help="The kind of power in the mains. [default: real; apparent for amps]"),
 ]
+PortFlag = Annotated[
+    str | None,
+    typer.Option("--port", metavar="PORT", help="The board's serial port. Found by itself if there is only one."),
+]

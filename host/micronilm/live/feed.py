@@ -30,7 +30,8 @@ def _serial_messages(port: str | None) -> Generator[Message]:
     """Meanwhile it sets the meter's clock if that is unset, and trims its drift."""
     trimmed_s = time.monotonic()
     with Link(port) as link:
-        for message in link.messages():
+        while True:
+            message = link.read()
             yield message
             if message.get("type") != "reading":
                 continue

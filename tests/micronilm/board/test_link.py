@@ -38,6 +38,13 @@ def test_a_reply_is_picked_out_from_the_readings(wire):
         link.ask("waveform")
 
 
+def test_the_boards_answer_to_line_noise_is_not_taken_for_a_refusal(wire):
+    link, board = wire
+    board.write(b'{"type": "reply", "command": "", "error": "the line is not UTF-8 text"}\n')
+    board.write(b'{"type": "reply", "command": "time", "time": 5}\n')
+    assert link.ask("time")["time"] == 5
+
+
 @pytest.mark.parametrize("command", ["name 1 a\nforget 1", "name 1 \x03", "name 1 " + "é" * 100])
 def test_a_command_is_one_short_line_of_text(wire, command):
     with pytest.raises(MicronilmError, match="one line"):
