@@ -130,3 +130,9 @@ def test_the_smallest_load_that_it_states_does_register(section):
     for watts, registers in (smallest_w, True), (smallest_w / 3, False):
         bench.front.set_load(watts)
         assert sum(bool(bench.measure().watts) == registers for _ in range(20)) >= 19
+
+
+def test_the_known_load_is_asked_for_until_it_is_usable(cli, tmp_path):
+    assert "required" not in cli("calibrate", "--help").stdout
+    done = cli("calibrate", "--port", tmp_path / "no-port", input="12\n2000\n", fails=True)
+    assert done.stdout.count("Watts of your known load") == 2 and "cannot open" in done.stderr
