@@ -51,13 +51,14 @@ def main() -> None:
         status = run_in_heap(house, model, radio, round(3600 * arguments.hours), arguments.heap)
         print(
             f"{status['mode']} from a file of {len(model):,} bytes, {radio}, {arguments.heap}: "
-            f"the lowest free heap in {status['uptime_s'] / 3600:.1f} hours was {status['lowest_heap']:,} bytes",
+            f"the lowest free heap in {status['uptime_s'] / 3600:.1f} hours was {status['lowest_heap']:,} bytes; "
+            f"{status['refusals']} console commands found no room",
             flush=True,
         )
 
 
 def run_in_heap(house: pd.DataFrame, model: bytes, radio: str, seconds: int, heap: str) -> dict[str, Any]:
-    """The board's last status. Raises AssertionError if anything ran out of memory."""
+    """The board's last status, and a count of console `refusals`. AssertionError if metering or a radio ran short."""
     with tempfile.TemporaryDirectory() as scratch, _radio_settings(radio, Path(scratch)) as settings:
         flash = Path(scratch)
         install(flash, model, settings | {"time": zone_settings("Europe/Berlin")})
@@ -78,19 +79,20 @@ def run_in_heap(house: pd.DataFrame, model: bytes, radio: str, seconds: int, hea
 def _watch(board: "subprocess.Popen[bytes]", seconds: int) -> dict[str, Any]:
     assert board.stdin and board.stdout
     status: dict[str, Any] = {}
-    readings = 0
+    readings = refusals = 0
     lines = open(board.stdout.fileno(), "rb", closefd=False)  # noqa: SIM115 - only adds a buffer
     for line in lines:
         assert line.startswith(b"{"), line + lines.read(2000)
-        assert b"emory" not in line and b'"error"' not in line, line
         message = json.loads(line)
+        assert "emory" not in message.get("problem", ""), line
+        refusals += "error" in message
         status = message if message.get("command") == "status" else status
         if message["type"] == "reading":
             readings += 1
             if (seconds - readings) % 3600 == 200:  # the board may be a pipe's length ahead
                 board.stdin.write(_HOURLY)
     assert board.wait() == 0 and status, "the board ended early"
-    return status
+    return status | {"refusals": refusals}
 
 
 @contextmanager

@@ -158,7 +158,8 @@ class Meter:
 
     def _show_totals(self) -> None:
         view, ledger = self.view, self.ledger
-        view.show_totals(ledger.saved_wh, ledger.saved_grid_wh if view.quantity == "real" else None)
+        grid_wh = ledger.saved_grid_wh[: SOLAR + self.sampler.has_solar] if view.quantity == "real" else None
+        view.show_totals(ledger.saved_wh, grid_wh)
         self._note_heap()
 
     def _note_heap(self) -> None:

@@ -27,7 +27,7 @@ class Serial:
         self._mid_line = False
 
     def has_room(self) -> bool:
-        """False while a USB port is not being read, when a write would stall."""
+        """False when a write would stall. An ESP32 always says True, and drops what nobody reads by itself."""
         return bool(self._writable.poll(0))
 
     def send(self, line: "dict[str, Any]") -> None:

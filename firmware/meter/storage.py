@@ -23,7 +23,10 @@ def save_tables(path: str, sections: "dict[bytes, array[int]]") -> None:
 
 
 def unload(name: str) -> None:
-    """Give a module's code back to the heap. The next import reads it again."""
+    """Give a module's code back to the heap. The next import reads it again.
+
+    Never for a module with viper code: an ESP32 keeps machine code outside the heap until it restarts.
+    """
     if sys.modules.pop(name, None):
         package, module = name.rsplit(".", 1)
         delattr(sys.modules[package], module)

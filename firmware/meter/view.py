@@ -12,7 +12,7 @@ _RUNNING_W = const(20)  # above any standby, below the smallest load that makes 
 _ON_AFTER_S = const(10)
 _OFF_AFTER_S = const(60)  # rides out the pauses of a microwave or a washing machine
 
-_GRID_FIELDS = ("import_w", "export_w", "solar_w", "import_wh", "export_wh", "solar_wh")
+_GRID_FIELDS = ("import_w", "import_wh", "export_w", "export_wh", "solar_w", "solar_wh")
 
 
 class View:
@@ -37,10 +37,9 @@ class View:
         self.watts: list[int] = []
         self.running: list[bool] = []
         self._disputed_s: list[int] = []
-        self.saves = 0  # changes when the saved totals do
         self.mains_wh = 0
         self.wh: list[int] = []
-        self.grid_wh: list[int] | None = None
+        self.grid_wh: list[int] | None = None  # import, export and, with a clamp for it, solar
         self._wh_by_name: dict[str, int] = {}
 
     def arrange(self, keys: "list[str]", names: "list[str]", appliances: int) -> None:
@@ -54,7 +53,6 @@ class View:
             self.layout += 1
 
     def show_totals(self, saved_wh: "dict[str, int]", grid_wh: "list[int] | None") -> None:
-        self.saves += 1
         self.mains_wh = sum(saved_wh.values())
         self.wh = [saved_wh.get(key, 0) for key in self.keys]
         self.grid_wh = grid_wh
@@ -91,7 +89,7 @@ class View:
         if self.delay_s:
             line["delay_s"] = self.delay_s
         if self.grid_w and self.grid_wh:
-            line["grid"] = dict(zip(_GRID_FIELDS, list(self.grid_w) + self.grid_wh))
+            line["grid"] = dict(zip(_GRID_FIELDS, sum(zip(self.grid_w, self.grid_wh), ())))
         if self.problem:
             line["problem"] = self.problem
         return line

@@ -1,11 +1,14 @@
 """Short versions of tools.soak and tools.heap."""
 
 import copy
+import io
 
 import numpy as np
 import pytest
 
 import micronilm
+from nilmcore.sections import read_sections
+from nilmformats.container import build_container
 from support import GOLDEN, need
 from tools.heap import run_in_heap
 from tools.soak.board import SoakedBoard
@@ -50,4 +53,12 @@ def test_outages_a_full_flash_and_an_unread_port_lose_nothing(soaked):
 @pytest.mark.parametrize("radio", ["mqtt", "ble"])
 def test_discovery_and_a_radio_fit_128k(micropython, blank_home, radio):
     need("mosquitto")
-    assert run_in_heap(micronilm.simulate_home(days=1), blank_home, radio, 600, "128K")["mode"] == "discovery"
+    status = run_in_heap(micronilm.simulate_home(days=1), blank_home, radio, 600, "128K")
+    assert (status["mode"], status["refusals"]) == ("discovery", 0)
+
+
+def test_a_model_that_leaves_no_room_for_the_meter_is_dropped(micropython):
+    model = (GOLDEN / "paper_v1.nilm").read_bytes()
+    padded = build_container({**read_sections(io.BytesIO(model)), b"JUNK": bytes(100_000)})
+    with pytest.raises(AssertionError, match="metering only the mains.*does not fit in memory"):
+        run_in_heap(micronilm.simulate_home(days=1), padded, "ble", 10, "128K")

@@ -39,8 +39,8 @@ def home_with_finds():
     return home_bytes(learner)
 
 
-def set_up(flash, model, toml, node="micronilm-test"):
-    settings = RadioConfig.from_toml(tomllib.loads(toml)).settings({}) | {"node": node}
+def set_up(flash, model, toml, node="micronilm-test", **sections):
+    settings = RadioConfig.from_toml(tomllib.loads(toml)).settings({}) | {"node": node, **sections}
     assert settings.get("wifi", {}).get("ntp", "") in ("", "127.0.0.1")
     install(flash, model, settings)
     hand_over_ble(settings, {})

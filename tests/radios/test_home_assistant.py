@@ -47,6 +47,7 @@ def test_appliances_appear_with_power_energy_and_running(tmp_path, model, broker
         assert wanted.items() <= home.entities["kettle energy"].items()
         assert "other energy" in home.entities and "other running" not in home.entities
         assert home.state("Grid export power") == "0" and home.state("Meter problem") == "none"
+        assert "Solar power" not in home.entities and "solar_w" not in terminal.reading()["grid"]
         assert all(home.state(f"{name} running") == "OFF" for name in ODD_NAMES)
         assert all(re.fullmatch(r"homeassistant(/[a-z0-9_-]+){3}/config", topic) for topic in home.configs)
         assert len({config["uniq_id"] for config in home.configs.values()}) == len(home.configs)
@@ -58,6 +59,15 @@ def test_appliances_appear_with_power_energy_and_running(tmp_path, model, broker
         wait_until(lambda: len(home.history("kettle energy")) > reported)
         totals = list(map(int, home.history("kettle energy")))
         assert totals == sorted(totals)
+
+
+def test_a_solar_clamp_adds_its_entities(tmp_path, broker):
+    measure = {"clamps": [{"pin": 34}, {"pin": 32, "solar": True}], "voltage": {"pin": 35}}
+    set_up(tmp_path / "flash", home_with_finds(), toml(broker), measure=measure)
+    with HomeAssistant(broker.port) as home, running(tmp_path / "flash") as (_, terminal):
+        wait_until(lambda: home.state("Solar power") == home.state("Solar energy") == "0")
+        grid = terminal.reading()["grid"]
+    assert grid["import_w"] == pytest.approx(150, abs=20) and grid["solar_w"] == grid["solar_wh"] == 0
 
 
 def test_it_meters_on_while_the_broker_is_down_and_announces_again(tmp_path, model, broker):
@@ -124,7 +134,7 @@ def test_finds_are_named_and_merged_from_their_text_boxes(tmp_path, broker):
         home.type_into("Find 3 name", "lamp")
         home.type_into("Find 2 name", "чайник")
         wait_until(lambda: sum(name.endswith((" running", " name")) for name in home.entities) == 4)
-        wait_until(lambda: home.state("lamp power") and len(home.entities) == 23)
+        wait_until(lambda: home.state("lamp power") and len(home.entities) == 21)
 
         entities, removals = home.entities, sum(payloads.count("") for payloads in list(home.messages.values()))
         board.cut_power()

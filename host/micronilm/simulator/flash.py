@@ -13,6 +13,7 @@ from meter.sampler import CALIBRATION_FILE
 from micronilm.board import layout
 from micronilm.board.config import load_config
 from micronilm.board.payload import Payload
+from micronilm.board.target import SIMULATED_NODE
 from micronilm.boards import DEFAULT_BOARD, load_board
 from micronilm.errors import MicronilmError
 from micronilm.interpreter import NATIVE_ARCHITECTURE
@@ -21,7 +22,6 @@ from micronilm.simulator.standins.frontend import FrontEnd
 from micronilm.table import quantity_of
 from nilmcore.wiring import read_wiring
 
-_NODE = "simulated"
 _WATTS_A_CLAMP = 16_000  # the default clamp clips a little above this
 _STOPPED_CLOCK = SimpleNamespace(ticks_us=int)
 
@@ -33,7 +33,7 @@ def install(folder: Path, model: bytes | None = None, settings: dict[str, Any] |
         shutil.rmtree(slot)
     for package in ("nilmcore", "meter"):
         compile_package(package, NATIVE_ARCHITECTURE, slot)
-    defaults = {"version": 1, "node": _NODE, "measure": {"voltage": {"pin": 35}}}
+    defaults = {"version": 1, "node": SIMULATED_NODE, "measure": {"voltage": {"pin": 35}}}
     (slot / layout.SETTINGS).write_text(json.dumps(defaults | (settings or {})), encoding="utf-8")
     if model is not None:
         (slot / layout.MODEL).write_bytes(model)
@@ -50,7 +50,9 @@ def measure_section(folder: Path) -> Any:
     return _settings(folder).get("measure", {})
 
 
-def provision(folder: Path, house: pd.DataFrame, payload: Payload | None, config: Path | None, region: str | None) -> bool:
+def provision(
+    folder: Path, house: pd.DataFrame, payload: Payload | None, config: Path | None, region: str | None
+) -> bool:
     """Deploy to `folder`, and calibrate it. With no `config` the parts suit the house. True if it will use Wi-Fi."""
     if folder.exists() and not active_slot(folder) and any(folder.iterdir()):
         raise MicronilmError(f"{folder} holds other files; give --flash an empty folder, or one from an earlier run")
@@ -63,8 +65,7 @@ def provision(folder: Path, house: pd.DataFrame, payload: Payload | None, config
     measure = wanted.measure(board)
     payload = payload or Payload.blank(region or wanted.region, read_wiring(measure).hz, wanted.quantity)
     payload.check_quantity(wanted.quantity)
-    appliances = payload.names if payload.quantity else ()
-    install(folder, payload.data, wanted.settings(board, _NODE, _settings(folder), appliances))
+    install(folder, payload.data, wanted.settings(board, SIMULATED_NODE, _settings(folder), payload.appliances))
     if not (folder / CALIBRATION_FILE).exists():
         (folder / CALIBRATION_FILE).write_text(json.dumps(FrontEnd(measure, _STOPPED_CLOCK).calibration()))
     return wanted.radios.uses_wifi

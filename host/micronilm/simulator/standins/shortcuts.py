@@ -12,6 +12,7 @@ class WattsSampler:
     """Stands in for the module `meter.sampler` and for its sampler: the house's watts, with no ADC between."""
 
     faults = export_w = solar_w = 0
+    has_solar = False
 
     def __init__(self, house: "House") -> None:
         self._house = house
