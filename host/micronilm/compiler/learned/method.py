@@ -31,11 +31,11 @@ _PILOT_SHARE = 0.4
 _FEWEST_ROWS_TO_VALIDATE = 200
 _MOST_TREES = 1500  # for the host, which has no limit on memory
 
-# A board's budget is for the file and for what running it takes beyond the paper's decoder.
+# A board's budget is for the file and for the heap that decoding and booking take; see tools/heap.py.
 _DECODER_BYTES = 4000
 _APPLIANCE_BYTES = 270
 _LOOK_AHEAD_BYTES = 3000
-_FOREST_SECTION_BYTES = 54  # the headings of the forests' six sections
+_FOREST_SECTION_BYTES = 58  # the headings of the forests' six sections, and TOFF's last item
 _LEVEL_BYTES = 14  # TOFF, BIAS and STEP
 
 
@@ -79,7 +79,7 @@ class _Builder:
         trackers = tracker_sections(recording, self.delay)
         sections = self.head | count_hmm(recording, [plan.states for plan in plans]) | trackers
         fixed_bytes = file_bytes(Rules.usual(len(plans)).applied_to(sections))
-        fixed_bytes += _FOREST_SECTION_BYTES + 4 + _LEVEL_BYTES * len(sections[b"PEAK"])
+        fixed_bytes += _FOREST_SECTION_BYTES + _LEVEL_BYTES * len(sections[b"PEAK"])
         trees = int(min((self.most_bytes - fixed_bytes) / TREE_BYTES, _MOST_TREES))
         count = max(round(effort * min(_EXAMPLES, _EXAMPLES_A_READING * len(recording))), 1000)
         examples = draw_examples(recording, trackers, self.delay, count, random)

@@ -22,13 +22,14 @@ _HELD_SHARE = 0.25
 _MOST_HELD_DECISIONS = 36_000
 _READINGS_A_DECISION = 8  # at most, in a fast recording
 
+# The usual choice comes first.
 _TRANSITION_WEIGHTS = (USUAL_TRANSITION_WEIGHT, 0, 1 / 8)
 _QUANTILES = (USUAL_QUANTILE, 0.5, 0.65, 0.72)
-_TOTAL_WEIGHT = 0.25  # of an error in an appliance's kWh, against one in its readings
-_CLEAR_GAIN = 0.01
-_LUCK = 0.3
+_TOTAL_WEIGHT = 0.5  # of an error in an appliance's kWh, against one in its readings
+_CLEAR_GAIN = 0.01  # what another transition weight must gain
+_LUCK = 0.3  # what another setting must gain for an appliance that ran for one hour
 _LEAST_MERIT = 0.5
-_FAIR_TRIAL_S = 3 * 3600
+_FAIR_TRIAL_S = 3 * 3600  # a state must last this long to be given up as never found
 _PRIOR_S = 3600  # a class of confidence seen for less than this leans on the other appliances'
 
 _Errors = NDArray[np.float64]
