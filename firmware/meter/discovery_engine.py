@@ -100,8 +100,8 @@ class DiscoveryEngine(Engine):
     def lay_out(self) -> None:
         self.view.finds = []  # there may be no room for two lists
         listed = _finds().listed(self.learner)
-        for module in "finds", "portrait", "names":
-            unload("nilmcore.discovery." + module)
+        for module in "nilmcore.discovery.finds", "nilmcore.discovery.portrait", "nilmcore.discovery.names":
+            unload(module)
         keys = [find.name or f"find_{find.identity}" for find in listed]
         for key, find in zip(keys, listed):
             if self.view.keys and key not in self.view.keys:

@@ -26,15 +26,14 @@ def test_a_cut_at_every_write_of_a_save_loses_one_interval_at_most(soaked, blank
         soaked.live(600)
     image = soaked.folder / "image"
     before = image.read_bytes()
-    seconds = 3599 if save == "finds" else 599 if save == "usual" else 299
+    seconds = {"first": 299, "usual": 599, "finds": 200}[save]  # a Ctrl-C saves the finds too
     for write in range(200):
         image.write_bytes(before)
         board = copy.deepcopy(soaked)
-        board.live(seconds, cut_at_write=write, serial_read=save != "finds")
-        within_the_save = board.lived_s == seconds
-        board.live(1, serial_read=True)
-        assert board.worst_loss_s <= 300
-        if not within_the_save:
+        board.live(seconds, cut_at_write=write, stop=save == "finds", serial_read=True)
+        cut_within_the_save = board.counts["cut"] and board.lived_s == seconds
+        assert "damaged" not in board.live(1, serial_read=True)[0]["problem"] and board.worst_loss_s <= 300
+        if not cut_within_the_save:
             break
     assert {"first": 3, "usual": 0, "finds": 50}[save] < write < 199
 

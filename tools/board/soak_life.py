@@ -90,9 +90,10 @@ class Life:
         self.seconds += 1
         assert not self.machine.starved(), "the watchdog was not fed"
         if self.seconds == self.plan["seconds"]:
-            if self.plan["cut_at_write"] is None:
+            if self.plan["cut_at_write"] is not None:
+                self.chip.fatal_write = self.chip.writes + self.plan["cut_at_write"]
+            if self.plan["stop"]:
                 raise KeyboardInterrupt
-            self.chip.fatal_write = self.chip.writes + self.plan["cut_at_write"]
         if self.seconds % _HOUR_S == 1 and self.plan["outages"]:
             self.change_network(random.choice(_OUTAGES) if random.random() < 0.4 else "up")
         if self.seconds % (24 * _HOUR_S) == 0:

@@ -55,14 +55,19 @@ class SoakedBoard:
         seconds: int,
         *,
         cut_at_write: int | None = None,
+        stop: bool = False,
         full: bool = False,
         outages: bool = False,
         serial_read: bool = False,
     ) -> list[dict[str, Any]]:
-        """Run for `seconds`, then stop by Ctrl-C or lose power so many writes later. Returns the serial lines."""
+        """Run for `seconds`, and lose power so many writes later. Returns the serial lines.
+
+        With `stop`, or with no cut, a Ctrl-C comes after the `seconds`.
+        """
         first_row = -(-self.now_s // self.period_s)
         plan = {"first_row": first_row, "seconds": seconds, "cut_at_write": cut_at_write, "full": full}
         plan |= {"outages": outages, "deploy": self._deploying, "seed": self.now_s + (cut_at_write or 0)}
+        plan["stop"] = stop or cut_at_write is None
         (self.folder / "plan.json").write_text(json.dumps(plan))
         self._deploying = False
         facts, lines = self._run(serial_read, timeout_s=120 + seconds / 500)
