@@ -125,3 +125,8 @@ def test_the_boards_trees_say_what_lightgbm_learned():
         score = [0]
         score_forests(row, *tables, [0, len(forest.leaves)], [forest.bias], [0], 1, score)
         assert (score[0] > ZERO) == label
+
+
+def test_a_plug_in_another_unit_is_pointed_out(home, caplog):
+    clean_recording(checked(home.assign(fridge=home["fridge"] * 60)), 60)
+    assert "fridge mostly reads far more than the mains" in caplog.text and "kettle" not in caplog.text

@@ -72,7 +72,10 @@ def _believable(name: str, watts: Floats, ceiling_w: Floats, period_s: int) -> F
     silent = _silent(watts, period_s)
     if silent.any():
         _log.info(f"Left out {silent.sum() * period_s / 3600:.1f} hours of {name}, in which its plug seems off line.")
-    return np.where(silent | (watts > 2 * ceiling_w + ON_WATTS), np.float32("nan"), np.clip(watts, 0, ceiling_w))
+    beyond = watts > 2 * ceiling_w + ON_WATTS
+    if beyond.sum() > (watts > ON_WATTS).sum() / 2:
+        _log.warning(f"{name} mostly reads far more than the mains; check that their units and clocks are the same.")
+    return np.where(silent | beyond, np.float32("nan"), np.clip(watts, 0, ceiling_w))
 
 
 def _silent(watts: Floats, period_s: int) -> Mask:
