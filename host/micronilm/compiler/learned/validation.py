@@ -30,6 +30,7 @@ _CLEAR_GAIN = 0.01  # what another transition weight must gain
 _LUCK = 0.3  # what another setting must gain for an appliance that ran for one hour
 _LEAST_MERIT = 0.5
 _FAIR_TRIAL_S = 3 * 3600  # a state must last this long to be given up as never found
+_DRIFT = 0.25  # errors come in long spells, so in later weeks the classes of doubt differ less than they did here
 _PRIOR_S = 3600  # a class of confidence seen for less than this leans on the other appliances'
 
 _Errors = NDArray[np.float64]
@@ -105,7 +106,8 @@ class Trial:
         )
         prior = max(_PRIOR_S / self.held.period_s, 10)
         pooled = (close.sum(axis=0) + prior * NOMINAL_TRUST) / (seen.sum(axis=0) + prior)
-        return np.asarray((close + prior * pooled) / (seen + prior))
+        overall = (close.sum(axis=2, keepdims=True) + prior / 2) / (seen.sum(axis=2, keepdims=True) + prior)
+        return np.asarray((1 - _DRIFT) * (close + prior * pooled) / (seen + prior) + _DRIFT * overall)
 
     def _answers(self, rules: Rules) -> Ints:
         replay = Replay(ModelFile(build_container(rules.applied_to(self.pilot))).core)
