@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from micronilm.discovery.grid import Grid
 from micronilm.discovery.painting import Painter
 from micronilm.discovery.region import map_for
-from micronilm.discovery.replay import OWNER, Replay
+from micronilm.discovery.replay import OWNER, Replay, Rows
 from micronilm.labels import LabelMap
 from nilmcore.discovery import finds
 from nilmcore.discovery.learner import Learner
 from nilmcore.discovery.portrait import UNKNOWN
 
-_LONGEST_BRIDGED_S = 600  # few things start and stop unseen in a shorter gap, so the pulses around it are kept
 _DAY_S = 86_400
 
 
@@ -24,19 +24,17 @@ class History:
         self.learner = Learner(period_s, quantity)
         self._replay = Replay(self.learner)
         self._zone = zone
-        self._last_s: int | None = None
-        self._first_day_rows = _DAY_S // period_s
+        self._grid = Grid(period_s)
+        self._day_readings = _DAY_S // period_s
         self._first_day_base_w = np.iinfo(np.uint16).max
 
     def learn(self, piece: pd.DataFrame) -> pd.DataFrame:
         """The first pass. Returns what the second needs of this piece."""
         times_s, mains_w = piece["time"].to_numpy(), piece["mains"].to_numpy()
-        steps_s = np.diff(times_s, prepend=times_s[0] if self._last_s is None else self._last_s)
-        self._last_s = int(times_s[-1])
-        first_day = slice(max(0, self._first_day_rows - self._replay.rows))
-        always_on_w = self._replay.feed(mains_w, self._minutes_of_day(times_s), steps_s > _LONGEST_BRIDGED_S)
-        if len(always_on_w[first_day]):
-            self._first_day_base_w = int(always_on_w[first_day][-1])
+        readings, follows_gap = self._grid.place(times_s)
+        always_on_w = self._replay.feed(Rows(readings, follows_gap, mains_w, self._minutes_of_day(times_s)))
+        if first_day_rows := np.searchsorted(readings, self._day_readings):
+            self._first_day_base_w = int(always_on_w[first_day_rows - 1])
         return pd.DataFrame({"time": times_s, "mains": mains_w, "always_on": always_on_w}, copy=False)
 
     def results(
@@ -50,17 +48,17 @@ class History:
         labels |= {find.identity: find.label for find in finds.listed(self.learner)}
         identities = sorted(labels)
         painter = Painter(pulses, identities)
-        row = 0
+        grid = Grid(self.learner.period_s)
         for piece in learned:
+            readings, _ = grid.place(piece["time"].to_numpy())
             mains_w, always_on_w = piece["mains"].to_numpy(), piece["always_on"].to_numpy(np.int32)
             if not online:  # the board takes a day to see how low the load goes
-                first_day = always_on_w[: max(0, self._first_day_rows - row)]
+                first_day = always_on_w[: np.searchsorted(readings, self._day_readings)]
                 first_day.clip(max=self._first_day_base_w, out=first_day)
             other_w = mains_w - always_on_w
-            parts = dict(zip(map(labels.get, identities), painter.paint(row, other_w), strict=True))
+            parts = dict(zip(map(labels.get, identities), painter.paint(readings, other_w), strict=True))
             columns = {"time": piece["time"], "mains": mains_w, **parts, "always_on": always_on_w, "other": other_w}
             yield pd.DataFrame(columns, copy=False)
-            row += len(piece)
 
     def _minutes_of_day(self, times_s: NDArray[np.int64]) -> NDArray[np.int32]:
         """They only say when a find last ran, so the piece's last offset from UTC will do for all of it."""

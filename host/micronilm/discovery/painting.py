@@ -9,11 +9,17 @@ from nilmcore.discovery.scales import TICKS
 
 
 @compiled
-def _paint(pulses: Pulses, first_row: int, room_w: NDArray[np.int32], columns: NDArray[np.int32]) -> None:
+def _paint(
+    pulses: Pulses,
+    rows: NDArray[np.int64],
+    readings: NDArray[np.int64],
+    room_w: NDArray[np.int32],
+    columns: NDArray[np.int32],
+) -> None:
     for pulse in range(len(pulses)):
-        start, stop = pulses[pulse, START] - first_row * TICKS, pulses[pulse, STOP] - first_row * TICKS
-        for row in range(max(0, start // TICKS), min(len(room_w), stop // TICKS + 1)):
-            ticks = min(stop, (row + 1) * TICKS) - max(start, row * TICKS)
+        for row in range(rows[pulse, START], rows[pulse, STOP]):
+            began = readings[row] * TICKS
+            ticks = min(pulses[pulse, STOP], began + TICKS) - max(pulses[pulse, START], began)
             watts = min(pulses[pulse, WATTS] * ticks // TICKS, room_w[row])
             columns[pulses[pulse, OWNER], row] += watts
             room_w[row] -= watts
@@ -29,8 +35,9 @@ class Painter:
         self._pulses = owned[np.argsort(owned[:, STOP] - owned[:, START], kind="stable")]
         self._columns = len(identities)
 
-    def paint(self, first_row: int, room_w: NDArray[np.int32]) -> NDArray[np.int32]:
-        """Watts as (columns, rows) from `first_row` on. They are taken out of `room_w`, and never pass it."""
+    def paint(self, readings: NDArray[np.int64], room_w: NDArray[np.int32]) -> NDArray[np.int32]:
+        """Watts as (columns, rows), for rows with these numbers. They are taken out of `room_w`, and never pass it."""
         columns = np.zeros((self._columns, len(room_w)), np.int32)
-        _paint(self._pulses, first_row, room_w, columns)
+        rows = np.searchsorted(readings, self._pulses[:, : STOP + 1] // TICKS + (0, 1))
+        _paint(self._pulses, rows, readings, room_w, columns)
         return columns

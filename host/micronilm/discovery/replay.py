@@ -1,6 +1,7 @@
 """Feeds whole arrays of readings through the board's learner at native speed, and notes each pulse that it settles."""
 
 from array import array
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,17 +23,28 @@ _MOST_WAITING = (pulses.PULSES_END - pulses.RISES_END) // pulses.FIELDS
 Pulses = NDArray[np.int64]
 
 
+class Rows(NamedTuple):
+    readings: NDArray[np.int64]  # their numbers on the grid
+    follows_gap: NDArray[np.bool_]
+    mains_w: NDArray[np.int32]
+    minutes: NDArray[np.int32]  # of the day
+
+
 @compiled
 def _replay(
     observer: Observer,
-    first_row: int,
+    taken: int,
+    readings: NDArray[np.int64],
     mains_w: NDArray[np.int32],
     minutes: NDArray[np.int32],
     breaks: NDArray[np.bool_],
     always_on_w: NDArray[np.uint16],
     noted: Pulses,
 ) -> int:
-    """Before each row that `breaks` marks, and `breaks` has one more, the waiting pulses are settled."""
+    """Before each row that `breaks` marks, and `breaks` has one more, the waiting pulses are settled.
+
+    `mains_w` and `minutes` begin with the row before the first. So many readings have been `taken` already.
+    """
     memory, count, row = observer.memory, 0, 0
     while row < len(breaks):
         if breaks[row]:
@@ -40,14 +52,19 @@ def _replay(
             if not settled:
                 forget_recent(observer.recent)
                 breaks[row] = False
-        elif row < len(mains_w):
-            settled = observe(observer, mains_w[row], minutes[row + 1])
-            always_on_w[row] = min(mains_w[row], observer.recent.background[BASE])
-            row += 1
+        elif row < len(readings):
+            settled = False
+            if taken <= readings[row]:
+                latest = row + 1 if taken == readings[row] else row
+                settled = observe(observer, mains_w[latest], minutes[row + 1])
+                taken += 1
+            if taken > readings[row]:
+                always_on_w[row] = min(mains_w[row + 1], observer.recent.background[BASE])
+                row += 1
         else:
             break
         if settled:
-            now = (first_row + row) * TICKS
+            now = taken * TICKS
             slot = owner(memory.signatures, observer.features)
             noted[count, START] = now - since(observer.settled[pulses.START], memory.head[CLOCK])
             noted[count, STOP] = now - since(observer.settled[pulses.STOP], memory.head[CLOCK])
@@ -74,17 +91,20 @@ class Replay:
         self._observer: Observer = widened(learner.observer)
         self._noted: list[Pulses] = []
         self._last_minute = -1
-        self.rows = 0
+        self._last_w = 0
+        self._taken = 0
 
-    def feed(
-        self, mains_w: NDArray[np.int32], minutes: NDArray[np.int32], follows_gap: NDArray[np.bool_]
-    ) -> NDArray[np.uint16]:
-        """Learn from these readings, taken at these minutes of the day. Returns what is always on in each."""
-        return self._run(mains_w, minutes, np.append(follows_gap, False))
+    def feed(self, rows: Rows) -> NDArray[np.uint16]:
+        """Learn from these rows. Returns what is always on in each."""
+        always_on_w = self._run(rows, ends=False)
+        self._taken = int(rows.readings[-1]) + 1
+        self._last_w, self._last_minute = int(rows.mains_w[-1]), int(rows.minutes[-1])
+        return always_on_w
 
     def finish(self, *, hindsight: bool) -> Pulses:
         """Give the learner what was learned. Returns every pulse, owned as it was booked or as is known now."""
-        self._run(np.empty(0, np.int32), np.empty(0, np.int32), np.ones(1, np.bool_))
+        nothing = np.empty(0, np.int32)
+        self._run(Rows(np.empty(0, np.int64), np.empty(0, np.bool_), nothing, nothing), ends=True)
         for table, learned in zip(self._learner.memory, self._observer.memory, strict=True):
             table[:] = array(table.typecode, learned.tolist())
         noted = np.concatenate(self._noted)
@@ -92,14 +112,11 @@ class Replay:
             _relabel(self._observer.memory, noted[:, _FEATURES:], noted[:, OWNER])
         return noted
 
-    def _run(
-        self, mains_w: NDArray[np.int32], minutes: NDArray[np.int32], breaks: NDArray[np.bool_]
-    ) -> NDArray[np.uint16]:
-        always_on_w = np.empty(len(mains_w), np.uint16)
-        noted = np.empty((len(mains_w) + 2 * _MOST_WAITING, _COLUMNS), np.int64)
-        minutes = np.insert(minutes.astype(np.int32), 0, self._last_minute)
-        count = _replay(self._observer, self.rows, np.array(mains_w, np.int32), minutes, breaks, always_on_w, noted)
+    def _run(self, rows: Rows, *, ends: bool) -> NDArray[np.uint16]:
+        always_on_w = np.empty(len(rows.readings), np.uint16)
+        noted = np.empty((len(rows.readings) + 2 * _MOST_WAITING, _COLUMNS), np.int64)
+        mains_w, minutes = np.insert(rows.mains_w, 0, self._last_w), np.insert(rows.minutes, 0, self._last_minute)
+        breaks = np.append(rows.follows_gap, ends)
+        count = _replay(self._observer, self._taken, rows.readings, mains_w, minutes, breaks, always_on_w, noted)
         self._noted.append(noted[:count].copy())
-        self._last_minute = int(minutes[-1])
-        self.rows += len(mains_w)
         return always_on_w
