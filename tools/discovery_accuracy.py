@@ -1,4 +1,4 @@
-"""Prints the tables of docs/discovery.md: python -m tools.discovery_accuracy [scores | names | leave-out | board].
+"""Prints the tables of docs/discovery.md: python -m tools.discovery_accuracy [PART].
 
 Discovery sees only the mains. As an owner would, the sub-meters of the first 70% of the rows then give each of the
 24 largest columns to one appliance or to none, and the last 30% are scored.
@@ -12,6 +12,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,7 @@ from tools.datasets import recording
 HOUSES = ("redd1", "redd3", "refit2_8s", "ukdale2", "refit20")
 _COLUMNS_NAMED = 24
 _REDD_DAY_ROWS = 28_800
+_FORTNIGHT_S = 14 * 86_400
 _USUAL_FIVE = ["fridge", "kettle", "dishwasher", "washing_machine", "microwave"]
 _OTHER_CIRCUITS = {
     "redd1": ["oven_3", "washer_dryer_10", "bathroom_gfi_12", "kitchen_outlets_15", "lighting_9", "lighting_17"],
@@ -134,6 +136,26 @@ def names() -> None:
         print(f"| {title} | {right / (right + wrong):.0%} | {right + wrong:.0%} | {unknown:.0%} | {caught} |")
 
 
+def random_levels(seed: int, mean_s: int, period_s: int, *, off_between: bool = False) -> pd.DataFrame:
+    """A fortnight of a load that holds a random level for a random time, about `mean_s`."""
+    random = np.random.default_rng(seed)
+    count = 2 * _FORTNIGHT_S // mean_s
+    levels_w = random.integers(100, 3000, count)
+    if off_between:
+        levels_w[::2] = 100
+    readings = (60 + random.exponential(mean_s, count)).astype(int) // period_s
+    times_s = np.arange(0, _FORTNIGHT_S, period_s)
+    return pd.DataFrame({"time": times_s, "mains": np.repeat(levels_w, readings)[: len(times_s)]})
+
+
+def noise() -> None:
+    print("| Random levels | Fortnights | With a find | Finds |\n|---|---|---|---|")
+    for title, off_between in ("one after another", False), ("off in between", True):
+        cases = product(range(100, 110), (300, 1200, 7200), (10, 60))
+        counts = [len(micronilm.discover(random_levels(*case, off_between=off_between)).finds) for case in cases]
+        print(f"| {title} | {len(counts)} | {np.count_nonzero(counts)} | {sum(counts)} |")
+
+
 def leave_out() -> None:
     """Each house is scored with whichever of the rival settings does best on the other four."""
     results = []
@@ -181,7 +203,7 @@ def _simulate(days: pd.DataFrame, flash: Path) -> dict[str, int]:
 
 
 def main() -> None:
-    parts = {"scores": scores, "names": names, "leave-out": leave_out, "board": board}
+    parts = {"scores": scores, "names": names, "noise": noise, "leave-out": leave_out, "board": board}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, default="scores")
     parser.add_argument("--setting", help=argparse.SUPPRESS)

@@ -1,10 +1,14 @@
-"""What the house does apart from its pulses: the load that is always on, and how restless the mains is."""
+"""What the house does apart from its pulses: what is always on, how restless it is, and whether its steps recur."""
 
 import sys
 
 from nilmcore.discovery.scales import log2
+from nilmcore.limits import MOST_WATTS
+from nilmcore.tables import zeros
 
 if sys.implementation.name != "micropython":
+    from array import array
+
     from nilmcore._host import const, micropython, ptr32
 
 _HOURS = const(24)
@@ -12,34 +16,44 @@ _CALM_W = const(4)  # changes below this are all alike
 _UNREST_MINUTES = const(24)
 _CLEARANCE = const(16)  # times the usual change; noise reaches about ten
 
+# Steps are compared by their power feature. By chance, one in 16 of those that are near a step is also its twin.
+_TWIN = const(600)  # about 3%
+_NEAR = const(16 * _TWIN)
+_TWIN_WORTH = const(8)  # so order grows when twins are about twice as common as that
+_EVEN_ORDER = const(250)  # order starts here, and goes no further than this either way
+_LEAST_ORDER = const(_EVEN_ORDER + 2 * _TWIN_WORTH)  # a rise and its fall that have both come before
+_FALLING = const(1 << 20)  # added to a fall's size, so that it is near no rise
+_STEPS = const(32)
+
 BASE = const(0)  # the lowest level of the last day
 UNREST = const(1)  # the moving mean of the logarithm of the change in a minute; a few steps hardly move it
-_MINUTES = const(2)
-_MINUTE_AGO = const(3)
-_STARTED = const(4)
-_LOWEST = const(5)  # one for each hour, the newest first
-BACKGROUND_FIELDS = const(_LOWEST + _HOURS)
+STEPS_RECUR = const(2)  # 1 while steps have twins more often than chance would give them
+_MINUTES = const(3)
+_MINUTE_AGO = const(4)
+_ORDER = const(5)
+_SIZES = const(6)  # of the latest steps, the newest first
+_LOWEST = const(_SIZES + _STEPS)  # one for each hour, the newest first
+_FIELDS = const(_LOWEST + _HOURS)
 
 
-@micropython.viper
-def track_base(background: ptr32, watts: int) -> int:
-    """Take a smoothed reading. Returns the base load."""
-    if background[_STARTED] == 0:
-        background[_STARTED] = 1
-        background[BASE] = watts
-        background[_MINUTE_AGO] = watts
-        for hour in range(_LOWEST, BACKGROUND_FIELDS):
-            background[hour] = watts
+def new_background() -> "array[int]":
+    background = zeros("I", _FIELDS)
+    background[_ORDER] = _EVEN_ORDER
+    for hour in range(_LOWEST, _FIELDS):
+        background[BASE] = background[hour] = MOST_WATTS
+    return background
+
+
+@micropython.bytecode
+def track_base(background: "ptr32", watts: int) -> None:
     if watts < background[_LOWEST]:
         background[_LOWEST] = watts
-    if watts < background[BASE]:
-        background[BASE] = watts
-    return background[BASE]
+        background[BASE] = min(background[BASE], watts)
 
 
 @micropython.bytecode
 def pass_minute(background: "ptr32", watts: int) -> None:
-    change = log2(abs(watts - background[_MINUTE_AGO]) + _CALM_W)
+    change = log2(_CALM_W + (abs(watts - background[_MINUTE_AGO]) if background[_MINUTES] else 0))
     background[_MINUTE_AGO] = watts
     minutes = background[_MINUTES] = min(background[_MINUTES] + 1, _UNREST_MINUTES)
     background[UNREST] += (change - background[UNREST] + (minutes >> 1)) // minutes
@@ -53,9 +67,23 @@ def stands_clear(background: "ptr32", step_w: int) -> bool:
 
 
 @micropython.bytecode
+def note_step(background: "ptr32", size: int, falling: bool) -> None:
+    """Appliances switch by the same amounts again and again. A load that jumps between random levels does not."""
+    order = background[_ORDER]
+    newer = size = size + (_FALLING if falling else 0)
+    for position in range(_SIZES, _LOWEST):
+        apart = abs(background[position] - size)
+        if apart <= _NEAR:
+            order += _TWIN_WORTH if apart <= _TWIN else -1
+        background[position], newer = newer, background[position]
+    background[_ORDER] = min(max(order, 0), 2 * _EVEN_ORDER)
+    background[STEPS_RECUR] = int(order >= _LEAST_ORDER)
+
+
+@micropython.bytecode
 def pass_hour(background: "ptr32", watts: int) -> None:
     background[BASE] = watts
-    for hour in range(BACKGROUND_FIELDS - 1, _LOWEST, -1):
+    for hour in range(_FIELDS - 1, _LOWEST, -1):
         background[hour] = background[hour - 1]
         background[BASE] = min(background[BASE], background[hour])
     background[_LOWEST] = watts

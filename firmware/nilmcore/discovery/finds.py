@@ -120,7 +120,7 @@ def _find_for(learner: Learner, pulse: "array[int]") -> int:
         if signature < 0:
             signature = signatures.likeliest(memory.signatures, features, 1, 0, _LISTENING_REACH, needs)
     if signature < 0:
-        signature = signatures.learn(memory.signatures, features, 0, 0, -1)
+        signature = signatures.learn(memory.signatures, features, 0, -1)
     slot = show(memory, signature, signatures.MOST_TALLY + 1) if signature >= 0 else -1
     if slot < 0:
         raise FindError(f"all {MOST_FINDS} finds have names; forget one first")

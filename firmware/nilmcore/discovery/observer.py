@@ -4,9 +4,11 @@ import sys
 from collections import namedtuple
 
 from nilmcore.discovery.background import (
-    BACKGROUND_FIELDS,
     BASE,
+    STEPS_RECUR,
     UNREST,
+    new_background,
+    note_step,
     pass_hour,
     pass_minute,
     stands_clear,
@@ -32,6 +34,7 @@ from nilmcore.discovery.scales import CLOCK_MASK, TICKS
 from nilmcore.discovery.signatures import (
     ENERGY_SHIFT,
     FEATURES,
+    add_evidence,
     learn,
     power_feature,
     set_features,
@@ -56,12 +59,13 @@ _MEDIAN_S = const(30)  # outlasts a motor's inrush and a washing machine's tumbl
 _BEAT_S = const(10)
 _SETTLE_S = const(60)
 _BAND = const(2048)  # of the power feature: about a tenth
-_BANDS = const(128)
+_BANDS = const(64)
+_FIRST_BAND = const(60)  # one below that of 0 W
 
 # Readings to a median and to a beat, and beats to settle, to a minute and to an hour.
 Pace = namedtuple("Pace", ("period_s", "median", "stride", "settle", "minute", "hour"))
 # What is known of the last hours; it is never saved.
-Recent = namedtuple("Recent", ("median", "detector", "sums", "background", "steps", "pulses", "stops"))
+Recent = namedtuple("Recent", ("median", "detector", "background", "sums", "steps", "pulses", "stops"))
 # `settled` and `features` describe the pulse that was last settled.
 Observer = namedtuple("Observer", ("pace", "memory", "recent", "settled", "features"))
 
@@ -78,8 +82,15 @@ def new_observer(memory: Memory) -> Observer:
     pace = Pace(
         period_s, _MEDIAN_S // period_s | 1, stride, max(2, _SETTLE_S // beat_s), max(1, 60 // beat_s), 3600 // beat_s
     )
-    sizes = (_SUMS, BACKGROUND_FIELDS, STEP_FIELDS, PULSES_END, 2 * _BANDS)
-    recent = Recent(new_median(pace.median), new_detector(), *(zeros("I", size) for size in sizes))
+    recent = Recent(
+        new_median(pace.median),
+        new_detector(),
+        new_background(),
+        zeros("I", _SUMS),
+        zeros("I", STEP_FIELDS),
+        zeros("I", PULSES_END),
+        zeros("I", 2 * _BANDS),
+    )
     return Observer(pace, memory, recent, zeros("I", FIELDS), zeros("I", FEATURES))
 
 
@@ -113,8 +124,11 @@ def _beat(observer: Observer, watts: int) -> None:
     began = (now - (pace.stride + (pace.median >> 1)) * TICKS) & CLOCK_MASK  # the median lags
     step_w = find_step(recent.steps, recent.detector, watts, began, pace.stride, pace.settle)
     time = recent.steps[STEP_TIME]
+    clean = step_w != 0 and stands_clear(recent.background, abs(step_w))
+    if clean:
+        note_step(recent.background, power_feature(abs(step_w)), step_w < 0)
     if step_w > 0:
-        open_rise(recent.pulses, step_w, time, stands_clear(recent.background, step_w))
+        open_rise(recent.pulses, step_w, time, clean)
     elif step_w < 0:
         close_rises(recent.pulses, -step_w, time, recent.steps[STEP_LEVEL] - recent.background[BASE], pace.period_s)
     beats = now // (pace.stride * TICKS)
@@ -130,7 +144,7 @@ def _beat(observer: Observer, watts: int) -> None:
 def _rest_before(stops: "ptr32", pulse: "ptr32", period_s: int) -> int:
     """Seconds since the last like pulse stopped. `stops` has that time for each band of power, heating apart."""
     rest_s = LONGEST_S
-    own_band = pulse[HEATING] * _BANDS + power_feature(pulse[WATTS]) // _BAND
+    own_band = pulse[HEATING] * _BANDS + power_feature(pulse[WATTS]) // _BAND - _FIRST_BAND
     for band in range(own_band - 1, own_band + 2):
         if stops[band]:
             rest_s = min(rest_s, seconds_between(stops[band], pulse[START], period_s))
@@ -158,8 +172,10 @@ def settle(observer: Observer, minute_of_day: int, hurry: bool) -> bool:
     if minute_of_day >= 0:
         minute_of_day = (minute_of_day - (seconds_between(pulse[START], now, period_s) + 30) // 60) % 1440
     energy = pulse[ENERGY] * period_s >> ENERGY_SHIFT
-    signature = learn(memory.signatures, observer.features, energy, pulse[CLEAN], minute_of_day)
+    signature = learn(memory.signatures, observer.features, energy, minute_of_day)
     if signature >= 0:
+        if pulse[CLEAN]:
+            add_evidence(memory.signatures, signature, energy, observer.recent.background[STEPS_RECUR])
         show_if_established(memory, signature, pulse[HEATING])
     return True
 
@@ -167,14 +183,6 @@ def settle(observer: Observer, minute_of_day: int, hurry: bool) -> bool:
 @micropython.bytecode
 def forget_recent(recent: Recent) -> None:
     """After a gap. The background and the times of earlier pulses are still the best that is known."""
-    _wipe(recent.median)
-    _wipe(recent.detector)
-    _wipe(recent.sums)
-    _wipe(recent.steps)
-    _wipe(recent.pulses)
-
-
-@micropython.bytecode
-def _wipe(table: "ptr32") -> None:
-    for position in range(len(table)):
-        table[position] = 0
+    for table in recent.median, recent.detector, recent.sums, recent.steps, recent.pulses:
+        for position in range(len(table)):
+            table[position] = 0

@@ -67,13 +67,12 @@ def review_rises(pulses: "ptr32", time: int, load_w: int, period_s: int) -> None
     for record in range(RISES):
         rise = record * FIELDS
         rise_w = pulses[rise + WATTS]
-        if rise_w == 0:
-            continue
-        age_s = seconds_between(pulses[rise + START], time, period_s)
-        if age_s + period_s > min(LONGEST_S, MOST_WATT_S // rise_w):
-            pulses[rise + WATTS] = 0
-        elif rise_w >= _TAPERING_W and age_s >= _TAPERING_S and _cannot_be_on(rise_w, load_w):
-            close(pulses, rise, rise_w, time, period_s)
+        if rise_w:
+            age_s = seconds_between(pulses[rise + START], time, period_s)
+            if age_s + period_s > min(LONGEST_S, MOST_WATT_S // rise_w):
+                pulses[rise + WATTS] = 0
+            elif rise_w >= _TAPERING_W and age_s >= _TAPERING_S and _cannot_be_on(rise_w, load_w):
+                close(pulses, rise, rise_w, time, period_s)
 
 
 @micropython.bytecode
@@ -86,6 +85,7 @@ def _close_likeliest(pulses: "ptr32", fall_w: int, time: int, load_w: int, perio
         rise_w = pulses[rise + WATTS]
         if rise_w == 0:
             continue
+        age_ticks = since(pulses[rise + START], time)
         age_s = seconds_between(pulses[rise + START], time, period_s)
         cost = _match_cost(rise_w, fall_w, age_s)
         if cost < least:
@@ -96,9 +96,7 @@ def _close_likeliest(pulses: "ptr32", fall_w: int, time: int, load_w: int, perio
         for other in range(RISES):
             later = other * FIELDS
             smaller_w = min(rise_w, pulses[later + WATTS])
-            if smaller_w > tolerance_w(fall_w) and since(pulses[later + START], time) < since(
-                pulses[rise + START], time
-            ):
+            if smaller_w > tolerance_w(fall_w) and since(pulses[later + START], time) < age_ticks:
                 cost = _match_cost(rise_w + pulses[later + WATTS], fall_w, age_s)
                 cost += 0 if _cannot_be_on(smaller_w, load_w) else _PAIR_COST
                 if cost < least:
@@ -133,12 +131,10 @@ def _close_in_part(pulses: "ptr32", fall_w: int, time: int, load_w: int, period_
 def _staircase_w(pulses: "ptr32", first: int, period_s: int, take: bool) -> int:
     """The sum of a rise and those right after it, which is how a heat pump starts. With `take`, they are freed."""
     total_w = 0
+    span_ticks = _STAIRCASE_S * TICKS // period_s
     for record in range(RISES):
         rise = record * FIELDS
-        if (
-            pulses[rise + WATTS]
-            and since(pulses[first + START], pulses[rise + START]) <= _STAIRCASE_S * TICKS // period_s
-        ):
+        if pulses[rise + WATTS] and since(pulses[first + START], pulses[rise + START]) <= span_ticks:
             total_w += pulses[rise + WATTS]
             if take:
                 pulses[first + CLEAN] |= pulses[rise + CLEAN]

@@ -13,12 +13,12 @@ if sys.implementation.name != "micropython":
 WATTS = const(0)  # 0 in a free record
 START = const(1)
 CLEAN = const(2)  # 1 if it stood clear of the noise
-GUESS = const(3)  # a rise's likeliest slot, plus one
-STOP = const(4)
-ENERGY = const(5)  # watt-readings
-AFTERMATH = const(6)  # the unrest of the mains soon after it
-HEATING = const(7)  # 1 if `is_heating`
-FIELDS = const(8)
+STOP = const(3)
+GUESS = const(3)  # what a rise has in that place: its likeliest slot, plus one
+ENERGY = const(4)  # watt-readings
+AFTERMATH = const(5)  # the unrest of the mains soon after it
+HEATING = const(6)  # 1 if `is_heating`
+FIELDS = const(7)
 
 RISES = const(12)
 RISES_END = const(RISES * FIELDS)
@@ -30,6 +30,7 @@ _NONE = const(-1)
 
 _HEATING_W = const(600)
 _HEATING_S = const(240)
+_LONGEST_HEATING_S = const(2400)  # a longer run is no stage, but the appliance itself
 _HEATING_WAIT_S = const(3600)  # a dishwasher heats again within the hour, and a washing machine does not
 _WAIT_S = const(900)
 _AFTERMATH_S = const(900)
@@ -38,7 +39,7 @@ _AFTERMATH_S = const(900)
 @micropython.bytecode
 def is_heating(watts: int, seconds: int) -> bool:
     """Many appliances have such a stage, so only what goes on around it can tell them apart."""
-    return watts >= _HEATING_W and seconds >= _HEATING_S
+    return watts >= _HEATING_W and _HEATING_S <= seconds < _LONGEST_HEATING_S
 
 
 @micropython.bytecode
@@ -126,9 +127,11 @@ def claimed(pulses: ptr32, now: int, clock_mask: int, ticks: int) -> int:
     total = 0
     for pulse in range(0, PULSES_END, FIELDS):
         watts = pulses[pulse + WATTS]
-        if watts != 0 and pulse >= RISES_END:
+        if watts == 0:
+            continue
+        if pulse >= RISES_END:
             total += pulses[pulse + ENERGY]
-        elif watts != 0:
+        else:
             readings = ((now - pulses[pulse + START]) & clock_mask) // ticks
             total += (watts + (watts >> 3)) * readings  # the fall may prove a little larger than the rise
         if total > MOST_WATT_S:

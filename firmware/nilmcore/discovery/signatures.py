@@ -60,6 +60,8 @@ _KIN_DURATION = const(2500)  # a factor of 2.6
 ENOUGH_EVIDENCE = const(3)
 _LARGE_PULSE = const(250 * 3600 >> ENERGY_SHIFT)  # counts as two pulses of evidence
 _HUGE_PULSE = const(5000 * 3600 >> ENERGY_SHIFT)  # as three: one charge of a car is proof enough
+_VAST_PULSE = const(30_000 * 3600 >> ENERGY_SHIFT)  # no accident, even among random steps
+_TIGHT_VARIANCE = const(700 * 700)  # it takes seven pulses of one power to come down to this
 
 
 @micropython.bytecode
@@ -122,7 +124,7 @@ def guess(signatures: "ptr32", features: "ptr32", watts: int, age_s: int) -> int
 
 
 @micropython.bytecode
-def learn(signatures: "ptr32", features: "ptr32", energy: int, clean: int, minute_of_day: int) -> int:
+def learn(signatures: "ptr32", features: "ptr32", energy: int, minute_of_day: int) -> int:
     """Add a pulse to the signature that it fits, or to a new one. Returns that, or -1 if there is no room."""
     signature = likeliest(signatures, features, FEATURES, 0, _LEARNING_REACH, COUNT)
     if signature < 0:
@@ -143,12 +145,20 @@ def learn(signatures: "ptr32", features: "ptr32", energy: int, clean: int, minut
         rarity += log2(variance) >> 1
     signatures[signature + RARITY] = rarity
     signatures[signature + COUNT] = count
-    evidence = signatures[signature + EVIDENCE] + clean * (1 + int(energy >= _LARGE_PULSE) + int(energy >= _HUGE_PULSE))
-    signatures[signature + EVIDENCE] = min(evidence, MOST_TALLY)
     signatures[signature + ENERGY] = min(signatures[signature + ENERGY] + energy, MOST_TALLY)
     signatures[signature + IDLE_HOURS] = 0
     signatures[signature + LAST_MINUTE] = minute_of_day + 1
     return signature
+
+
+@micropython.bytecode
+def add_evidence(signatures: "ptr32", signature: int, energy: int, steps_recur: int) -> None:
+    """Count a clean pulse. Among random steps, like pulses come by chance, so a signature needs other grounds."""
+    weight = int(signatures[signature + COUNT] == 1)  # nothing could have recurred yet
+    tight = signatures[signature + VARIANCE + POWER] <= _TIGHT_VARIANCE
+    if steps_recur or tight or signatures[signature + SLOT] or energy >= _VAST_PULSE:
+        weight = 1 + int(energy >= _LARGE_PULSE) + int(energy >= _HUGE_PULSE)
+    signatures[signature + EVIDENCE] = min(signatures[signature + EVIDENCE] + weight, MOST_TALLY)
 
 
 @micropython.bytecode
@@ -213,8 +223,9 @@ def slot_energy(signatures: ptr32, slot: int) -> int:
     total = 0
     for signature in range(0, END, FIELDS):
         if signatures[signature + SLOT] == slot + 1:
-            room = MOST_TALLY - total
-            total += signatures[signature + ENERGY] if signatures[signature + ENERGY] < room else room
+            total += signatures[signature + ENERGY]  # two tallies still fit
+            if total > MOST_TALLY:
+                total = MOST_TALLY
     return total
 
 

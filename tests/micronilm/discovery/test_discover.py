@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -9,10 +10,10 @@ from micronilm.discovery.api import discover_in_pieces
 from micronilm.discovery.homefile import read_home
 from micronilm.table import checked
 from nilmcore.discovery import finds
-from pulse_trains import KETTLE, mains, table
+from pulse_trains import FRIDGE, KETTLE, mains, table
 from support import GOLDEN
 from tools.composed_homes import compose_home
-from tools.discovery_accuracy import judge_names, score
+from tools.discovery_accuracy import judge_names, random_levels, score
 
 
 @pytest.fixture(scope="module")
@@ -54,10 +55,30 @@ def test_online_answers_do_not_depend_on_later_days(home):
 
 
 def test_the_size_of_the_pieces_changes_nothing(home):
+    home = home.sample(frac=0.7, random_state=0).sort_index().reset_index(drop=True)
     whole, results = checked(home), []
     pieces = (whole[start : start + 7001] for start in range(0, len(whole), 7001))
     discover_in_pieces(pieces, results.append, "pulses", False, None, None)
     assert pd.concat(results, ignore_index=True).equals(micronilm.discover(home).table)
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [
+        lambda time: np.random.default_rng(0).random(len(time)) < 0.4,
+        lambda time: time // 60 % 7 > 1,
+        lambda time: (time > 200_000) | (time % 60 == 0),
+        lambda time: (time < 20_000) | (time % 60 == 0),
+    ],
+    ids=["uneven", "short gaps", "slower at first", "faster at first"],
+)
+def test_durations_go_by_the_clock_and_not_by_rows(kept):
+    rows = table(mains(*FRIDGE * 108))
+    rows = rows[kept(rows["time"])]
+    discovery = micronilm.discover(rows)
+    (fridge,) = discovery.finds
+    assert re.match("120 W for 15 minutes, 3[56] times a day", fridge.description)
+    assert discovery.table["other"].sum() < 0.05 * discovery.table["fridge_1"].sum()
 
 
 def test_a_rise_and_a_fall_with_a_long_gap_between_are_no_pulse():
@@ -81,6 +102,25 @@ def test_noise_never_becomes_an_appliance(period_s, size_w):
         random.uniform(0, size_w, len(white)),
     ):
         assert micronilm.discover(table(5000 + noise, period_s)).finds == []
+
+
+def test_loads_that_jump_between_random_levels_make_next_to_no_finds():
+    """The first few steps may be alike by chance, before there are enough to judge by."""
+    loads = [random_levels(0, mean_s, period_s) for mean_s in (300, 1200, 3600) for period_s in (10, 60)]
+    assert sum(len(micronilm.discover(load).finds) for load in loads) <= 1
+
+
+def test_appliances_are_still_found_beside_such_a_load():
+    load = random_levels(0, 1200, 10)
+    levels, seconds = load["mains"], load["time"]
+    kettle, car = 2400 * (seconds % 20_000 < 180), 7000 * (np.abs(seconds - 600_000) < 3 * 3600)
+    discovery = micronilm.discover(table(levels + kettle + car), region="europe")
+    assert sorted(find.suggestion for find in discovery.finds) == ["car_charger", "kettle"]
+
+
+def test_a_water_heater_is_one_find_however_soon_it_runs_again():
+    runs = ((8 * 3600, 0), (3600, 3000), (8 * 3600, 0), (3600, 3000), (600, 0), (3000, 3000))
+    assert len(micronilm.discover(table(mains(*runs * 6))).finds) == 1
 
 
 @pytest.mark.parametrize(
