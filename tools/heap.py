@@ -84,7 +84,7 @@ def _watch(board: "subprocess.Popen[bytes]", seconds: int) -> dict[str, Any]:
     for line in lines:
         assert line.startswith(b"{"), line + lines.read(2000)
         message = json.loads(line)
-        assert "emory" not in message.get("problem", ""), line
+        assert "emory" not in message.get("problem", "") and message.get("mode") != "mains", line
         refusals += "error" in message
         status = message if message.get("command") == "status" else status
         if message["type"] == "reading":
