@@ -21,7 +21,7 @@ def run(folder: str) -> None:
         del assemble
         unload("meter.startup")
         gc.collect()
-        gc.threshold(gc.mem_free() // 4)  # type: ignore[attr-defined]
+        gc.threshold(gc.mem_free() // 16)  # type: ignore[attr-defined]
         meter.run(machine.WDT)
     except Exception as error:
         sys.print_exception(error)  # type: ignore[attr-defined]
