@@ -13,24 +13,19 @@ import tempfile
 from collections.abc import Iterator
 from importlib import import_module
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import micronilm
-from micronilm.board.link import Link
 from micronilm.evaluation import TEACHING_SHARE
 from micronilm.measures import misassigned
-from micronilm.simulator.port import SimulatedBoard
-from micronilm.table import appliance_names, write_table
-from tools.benchmark.timing import MICRONILM
+from micronilm.table import appliance_names
 from tools.composed_homes import compose_home
 from tools.datasets import recording
 
 HOUSES = ("redd1", "redd3", "refit2_8s", "ukdale2", "refit20")
 _COLUMNS_NAMED = 24
-_REDD_DAY_ROWS = 28_800
 _FORTNIGHT_S = 14 * 86_400
 _USUAL_FIVE = ["fridge", "kettle", "dishwasher", "washing_machine", "microwave"]
 _OTHER_CIRCUITS = {
@@ -176,34 +171,8 @@ def _score_with(setting: str) -> None:
     print(json.dumps([score(house, micronilm.discover(house).table) for house in map(_house, HOUSES)]))
 
 
-def board() -> None:
-    """A week of a real house on the simulated board. On the third day the fridge is named, and the power is cut."""
-    week = _house("redd1")[: 7 * _REDD_DAY_ROWS]
-    before, after = week[: 3 * _REDD_DAY_ROWS], week[3 * _REDD_DAY_ROWS :]
-    with tempfile.TemporaryDirectory() as name:
-        flash = Path(name, "flash")
-        _simulate(before, flash)
-        with SimulatedBoard(flash, speed=50) as running, Link(running.port) as link:
-            fridge = next(find for find in link.ask("finds")["finds"] if find["suggestion"] == "fridge")
-            print(f"{fridge['label']}: {fridge['description']}")
-            link.ask(f"name {fridge['id']} larder")
-            running.cut_power()
-        booked_wh = _simulate(after, flash)["larder"]
-    print(f"Then it was booked {booked_wh:,} Wh; its sub-meter has {after['fridge'].sum() * 3 / 3600:,.0f} Wh.")
-
-
-def _simulate(days: pd.DataFrame, flash: Path) -> dict[str, int]:
-    """The totals at the end, in the heap that a compiled model gets."""
-    table = flash.with_name("days.csv")
-    write_table(days[["time", "mains"]], table)
-    printed = subprocess.check_output(
-        [*MICRONILM, "simulate", table, "--flash", flash, "--heap", "128", "--feed", "watts"]
-    )
-    return dict(json.loads(printed.splitlines()[-1])["wh"])
-
-
 def main() -> None:
-    parts = {"scores": scores, "names": names, "noise": noise, "leave-out": leave_out, "board": board}
+    parts = {"scores": scores, "names": names, "noise": noise, "leave-out": leave_out}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, default="scores")
     parser.add_argument("--setting", help=argparse.SUPPRESS)

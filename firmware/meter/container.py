@@ -1,18 +1,17 @@
-"""Writes the container of formats/container.md. Loaded only when there is one to write."""
+"""Frames tables as the container of formats/container.md. Loaded only when there is one to write."""
 
 import struct
 import sys
 from binascii import crc32
 
-from meter.storage import replace
 from nilmcore.sections import VERSION
 
 if sys.implementation.name != "micropython":
     from array import array
 
 
-def write_sections(path: str, sections: "dict[bytes, array[int]]") -> None:
-    """Whole or not at all, and straight from where the tables lie."""
+def framed(sections: "dict[bytes, array[int]]") -> "list[bytes | array[int]]":
+    """The file in pieces, so that the tables are written from where they lie."""
     pieces: list[bytes | array[int]] = []
     file_bytes = 16  # the header and the checksum
     for tag, table in sections.items():
@@ -24,4 +23,4 @@ def write_sections(path: str, sections: "dict[bytes, array[int]]") -> None:
     for piece in pieces:
         crc = crc32(piece, crc)
     pieces.append(struct.pack("<I", crc))
-    replace(path, *pieces)
+    return pieces

@@ -16,10 +16,10 @@ def replace(path: str, *pieces: "bytes | array[int]") -> None:
 
 
 def save_tables(path: str, sections: "dict[bytes, array[int]]") -> None:
-    from meter.container import write_sections
+    from meter.container import framed
 
     unload("meter.container")
-    write_sections(path, sections)
+    replace(path, *framed(sections))
 
 
 def unload(name: str) -> None:

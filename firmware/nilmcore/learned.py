@@ -7,12 +7,8 @@ from nilmcore.edges import LAST, LEVEL, detect_edge, running_median
 from nilmcore.viterbi import best_arrival
 
 if sys.implementation.name != "micropython":
-    from typing import TYPE_CHECKING
-
     from nilmcore._host import const, micropython, ptr16
-
-    if TYPE_CHECKING:
-        from nilmcore.learned_model import Learned, Trackers, Trees
+    from nilmcore.learned_tables import Learned, Trackers, Trees
 
 MEDIAN_READINGS = const(3)
 SLOPE_W = const(15)

@@ -1,11 +1,11 @@
 """Checks the default method's sections, and lays out its working tables. Needed only at start-up."""
 
 import sys
-from collections import namedtuple
 
 from nilmcore.beliefs import DOUBTS
 from nilmcore.edges import new_detector, new_median
 from nilmcore.learned import MEDIAN_READINGS
+from nilmcore.learned_tables import Learned, Trackers, Trees
 from nilmcore.limits import MOST_WATTS
 from nilmcore.rises import BANDS, JUST_NOW, RISE_SLOTS
 from nilmcore.sections import require, take, take_offsets
@@ -14,10 +14,8 @@ from nilmcore.trends import AVERAGES, BASE, BLOCK_LEFT, SPANS, TREND_SLOTS
 
 if sys.implementation.name != "micropython":
     from array import array
-    from typing import TYPE_CHECKING
 
-    if TYPE_CHECKING:
-        from nilmcore.model import Hmm, Levels
+    from nilmcore.hmm_tables import Hmm, Levels
 
 SPLITS = 15  # in a tree
 MOST_LISTED = 256  # features, levels and super-states are numbered in a byte
@@ -25,20 +23,6 @@ MOST_UNIT_W = 8192
 _MOST_UNLISTED_COST = 100
 _MOST_SHIFT = 16
 _RING_SLOTS = 5  # with these and one queued edge, the look-ahead passes readings straight through
-
-# fmt: off
-# What follows the mains, and the features that come of it. The last five serve a delay.
-Trackers = namedtuple("Trackers", (
-    "median", "trends", "blocks", "shifts", "detector", "rises", "bands", "minute", "inrush",
-    "pairs", "first", "features", "scout", "ahead", "ring", "queue", "ends",
-))
-# Forest n tells level n from the lower ones. The forests after those correct each level's watts.
-Trees = namedtuple("Trees", ("first", "biases", "tested", "cuts", "leaves"))
-Learned = namedtuple("Learned", (
-    "trackers", "trees", "hmm", "levels", "members", "unlisted", "units", "quantiles", "trust",
-    "every", "scores", "evidence", "paths", "before", "beliefs", "unseen", "chosen", "watts", "confidence",
-))
-# fmt: on
 
 
 def new_learned(sections: "dict[bytes, array[int]]", hmm: "Hmm", levels: "Levels", delay: int) -> Learned:

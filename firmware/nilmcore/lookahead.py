@@ -7,12 +7,8 @@ from nilmcore.edges import detect_edge
 from nilmcore.forest import take_differences
 
 if sys.implementation.name != "micropython":
-    from typing import TYPE_CHECKING
-
     from nilmcore._host import const, micropython, ptr16, ptr32
-
-    if TYPE_CHECKING:
-        from nilmcore.learned_model import Learned, Trackers
+    from nilmcore.learned_tables import Learned, Trackers
 
 STRETCHES = const(7)
 QUEUED_EDGES = const(48)  # an edge that finds the queue full is not seen ahead

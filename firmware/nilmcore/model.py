@@ -1,8 +1,8 @@
 """A compiled model's tables. Viper checks no bounds, so every length and index is checked here first."""
 
 import sys
-from collections import namedtuple
 
+from nilmcore.hmm_tables import Emissions, Hmm, Levels
 from nilmcore.limits import LONGEST_PERIOD_S, MOST_APPLIANCES, MOST_NAME_BYTES, NOT_APPLIANCES, QUANTITIES
 from nilmcore.sections import ModelError, require, take, take_offsets
 
@@ -14,13 +14,6 @@ METHODS = ("paper", "trees")  # HEAD stores the position
 MOST_LEVELS = 16
 MOST_SUPER_STATES = 65535
 MOST_DELAY = 3600  # readings
-
-# The HMM. Costs are eighths of a bit; A is listed by the super-state that it leads into.
-Hmm = namedtuple("Hmm", ("states", "prior", "into", "sources", "costs"))
-# What a super-state means: `digit_bits` for each appliance pick one of its levels in watts.
-Levels = namedtuple("Levels", ("appliances", "digit_bits", "digits", "first", "watts"))
-# B, listed by reading. Only bins that training saw have a row.
-Emissions = namedtuple("Emissions", ("bin_watts", "rows", "bins", "first", "states", "costs"))
 
 
 class Model:

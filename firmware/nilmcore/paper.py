@@ -8,7 +8,7 @@ from nilmcore.viterbi import NO_PATH, best_arrival
 
 if sys.implementation.name != "micropython":
     from nilmcore._host import const, micropython, ptr8, ptr16, ptr32
-    from nilmcore.model import Emissions, Hmm, Levels
+    from nilmcore.hmm_tables import Emissions, Hmm, Levels
 
 _UNREACHED = const(0xFFFF)  # NO_PATH, as a literal for viper
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micronilm.jit import compiled, widened
-from nilmcore.learned_model import Learned
+from nilmcore.learned_tables import Learned
 from nilmcore.lookahead import WAITING, next_reading, step_delayed
 from nilmcore.model import Model
 from nilmcore.paper import Paper, step_paper

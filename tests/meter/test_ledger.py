@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from meter import ledger as module
 from meter.accounts import MOST_PARTS
-from meter.container import write_sections
 from meter.ledger import IMPORT
 from meter.ledger_reader import resume
+from meter.storage import save_tables
 from nilmcore.sections import read_sections
 from nilmformats.container import build_container
 from nilmformats.ledger import RECENT
@@ -134,7 +134,7 @@ def test_the_board_writes_the_container_that_the_host_defines():
     with open(GOLDEN / "paper_v1.nilm", "rb") as stream:
         sections = read_sections(stream)
     sections[b"NONE"] = sections[b"HEAD"][:0]
-    write_sections("copy.nilm", sections)
+    save_tables("copy.nilm", sections)
     assert Path("copy.nilm").read_bytes() == build_container(sections)
 
 

@@ -8,7 +8,7 @@ import typer
 
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag
 from micronilm.discovery import DiscoveryMethod
-from micronilm.discovery.homefile import read_home, write_home
+from micronilm.discovery.homefile import refuse_to_lose_names, write_home
 from micronilm.errors import MicronilmError
 from micronilm.files import refuse_to_overwrite
 from micronilm.labels import REGIONS
@@ -44,7 +44,7 @@ def discover(
     refuse_to_overwrite(output, table)
     if save:
         refuse_to_overwrite(save, table)
-        _refuse_to_lose_names(save)
+        refuse_to_lose_names(save)
         if method == DiscoveryMethod.PAPER:
             raise MicronilmError("the paper's method cannot run on a board; leave out --save or --method paper")
         if save.resolve() == output.resolve():
@@ -61,15 +61,6 @@ def discover(
     if learner:
         print_finds(finds.listed(learner))
     _log.info("Wrote %s.", f"{output} and {save}" if save else output)
-
-
-def _refuse_to_lose_names(save: Path) -> None:
-    try:
-        named = save.is_file() and any(find.name for find in finds.listed(read_home(save)))
-    except MicronilmError:
-        return  # not a file of finds
-    if named:
-        raise MicronilmError(f"{save} holds names that you gave; save to another file, or delete that one first")
 
 
 def print_finds(found: list[finds.Find]) -> None:

@@ -12,7 +12,7 @@ from micronilm.boards import DEFAULT_BOARD
 from micronilm.cli.discover import print_finds
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag
 from micronilm.cli.tables import print_table
-from micronilm.discovery.homefile import read_home
+from micronilm.discovery.homefile import read_home, refuse_to_lose_names
 from micronilm.errors import MicronilmError
 from micronilm.files import refuse_to_overwrite
 from micronilm.inspection import Summary
@@ -59,6 +59,7 @@ def compile(
     from micronilm.table import read_table
 
     refuse_to_overwrite(output, table)
+    refuse_to_lose_names(output)
     recording = read_table(table, TableOptions(unit=unit, volts=volts, quantity=quantity))
     model = build.compile(recording, method=method, board=board, delay_s=delay or 0, most_states=states)
     model.save(output)

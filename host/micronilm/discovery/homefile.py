@@ -6,7 +6,7 @@ from pathlib import Path
 from micronilm.errors import MicronilmError
 from micronilm.files import replacing
 from micronilm.labels import load_map
-from nilmcore.discovery import saved
+from nilmcore.discovery import finds, saved
 from nilmcore.discovery.learner import Learner
 from nilmcore.sections import ModelError, read_sections
 from nilmformats.container import build_container
@@ -34,3 +34,12 @@ def read_home(path: str | PathLike[str]) -> Learner:
 def write_home(path: str | PathLike[str], learner: Learner) -> None:
     with replacing(Path(path)) as scratch:
         scratch.write_bytes(home_bytes(learner))
+
+
+def refuse_to_lose_names(path: Path) -> None:
+    try:
+        named = path.is_file() and any(find.name for find in finds.listed(read_home(path)))
+    except MicronilmError:
+        return  # not a file of finds
+    if named:
+        raise MicronilmError(f"{path} holds names that you gave; save to another file, or delete that one first")

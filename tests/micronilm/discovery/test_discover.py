@@ -185,10 +185,11 @@ def test_a_refusal_leaves_nothing_behind(cli, tmp_path, period_s, flags, message
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
 
 
-def test_saving_again_does_not_lose_names(cli, tmp_path):
+@pytest.mark.parametrize("command", [["discover", "-o", "out.csv", "--save"], ["compile", "-o"]])
+def test_saving_again_does_not_lose_names(cli, tmp_path, command):
     table([100] * 50).to_csv(tmp_path / "in.csv", index=False)
     shutil.copy(GOLDEN / "finds_v1.nilm", tmp_path / "home.nilm")
-    refusal = cli("discover", "in.csv", "-o", "out.csv", "--save", "home.nilm", cwd=tmp_path, fails=True)
+    refusal = cli(*command, "home.nilm", "in.csv", cwd=tmp_path, fails=True)
     assert "holds names" in refusal.stderr and finds.listed(read_home(tmp_path / "home.nilm"))
 
 

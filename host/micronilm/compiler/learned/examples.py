@@ -19,7 +19,8 @@ from micronilm.jit import compiled, widened
 from micronilm.replay import Ints
 from nilmcore.forest import ZERO
 from nilmcore.learned import describe, observe
-from nilmcore.learned_model import Trackers, new_trackers
+from nilmcore.learned_model import new_trackers
+from nilmcore.learned_tables import Trackers
 from nilmcore.limits import MOST_WATTS
 from nilmcore.lookahead import describe_ahead, next_reading
 from nilmcore.sections import read_sections
