@@ -55,7 +55,7 @@ def _valley(pmf: NDArray[np.float64], below: int, above: int) -> int:
 
 
 def _whole_watts(load: "pd.Series[float]") -> NDArray[np.int32]:
-    return np.asarray(load.clip(0, MOST_WATTS).round(), dtype=np.int32)
+    return np.asarray(load.to_numpy().clip(0, MOST_WATTS).round(), dtype=np.int32)  # several times faster than pandas
 
 
 @dataclass(frozen=True)
