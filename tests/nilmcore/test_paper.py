@@ -34,7 +34,7 @@ def test_the_chips_machine_code_agrees_with_cpython(chip):
     need(chip.qemu[0])
     decoder = Decoder(micronilm.ModelFile.load(GOLDEN / "paper_v1.nilm").core)
     steps = [record_calls(lambda w=watts: decoder.step(w, -1)) for watts in (90, 210, 2900, 65535, 0)]
-    assert all(100 < count < 250_000 for count in count_instructions(steps, chip))
+    assert all(100 < count < 250_000 for count in count_instructions(steps + steps[:1], chip))
 
 
 def test_redd1_decodes_in_a_100_kb_heap_as_on_the_host(shared_data, run_micropython, tmp_path):

@@ -6,7 +6,6 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
 from tools.machine_code.chips import RECORD_BYTES, Chip
@@ -33,7 +32,7 @@ class _Memory(bytearray):
 
 def count_instructions(steps: Sequence[Sequence[Call]], chip: Chip) -> list[int]:
     """The instructions that each step's calls take. Raises if a result or a table differs from CPython's."""
-    calls = [call for step in steps for call in step]
+    calls = list(dict.fromkeys(call for step in steps for call in step))  # run twice, a call would spoil its tables
     memory = _Memory()
     function = _place_runtime(memory, chip)
     kernels = {kernel: memory.place(machine_code(kernel, chip.architecture)) for kernel in {c.kernel for c in calls}}
@@ -55,8 +54,8 @@ def count_instructions(steps: Sequence[Sequence[Call]], chip: Chip) -> list[int]
             after.startswith(t.after, addresses[t] - _BASE) for t in tables
         ):
             raise AssertionError(f"{call.kernel.co_name} gives another result on {chip.title} than under CPython")
-    each_call = iter(counts)
-    return [sum(islice(each_call, len(step))) for step in steps]
+    taken = dict(zip(calls, counts, strict=True))
+    return [sum(taken[call] for call in step) for step in steps]
 
 
 def _place_runtime(memory: _Memory, chip: Chip) -> int:

@@ -24,7 +24,7 @@ class Table:
     after: bytes = b""
 
 
-@dataclass
+@dataclass(eq=False)
 class Call:
     kernel: CodeType
     arguments: list[int | Table] = field(default_factory=list)
