@@ -1,4 +1,4 @@
-"""Measures speed and memory, and prints the tables of docs/speed.md. All parts take about a quarter of an hour."""
+"""Measures speed and memory, and prints the tables of docs/speed.md. All parts take about ten minutes."""
 
 import argparse
 import tempfile
