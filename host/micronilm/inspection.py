@@ -33,7 +33,6 @@ class Summary:
     possible_super_states: int
     transitions: int
     file_bytes: int
-    section_bytes: dict[str, int]
     boards: list[str]  # those that it fits
 
 
@@ -52,7 +51,6 @@ def inspect(model: ModelFile) -> Summary:
         possible_super_states=prod(map(len, levels_w.values())),
         transitions=len(core.hmm.sources),
         file_bytes=len(model.data),
-        section_bytes={tag.decode("latin-1"): len(table) * table.itemsize for tag, table in model.sections.items()},
         boards=[name for name in board_names() if len(model.data) <= load_board(name).model_bytes],
     )
 
