@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import micronilm
-from micronilm.evaluation import TEACHING_SHARE
+from micronilm.evaluation import teaching_rows
 from micronilm.measures import is_close, misassigned
 from micronilm.replay import Replay
 from micronilm.table import after_gap
@@ -28,7 +28,7 @@ _DISTURBANCES: dict[str, Callable[["pd.Series[int]"], "pd.Series[float] | pd.Ser
 class _Home:
     def __init__(self, name: str) -> None:
         table = micronilm.read_table(recording(name))
-        cut = int(len(table) * TEACHING_SHARE)
+        cut = teaching_rows(len(table))
         self.mains = table[["time", "mains"]][cut:]
         self.live = micronilm.compile(table[:cut])
         self.delayed = micronilm.compile(table[:cut], delay_s=_DELAY_S)

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 import micronilm
-from micronilm.evaluation import TEACHING_SHARE
+from micronilm.evaluation import teaching_rows
 from micronilm.measures import misassigned
 from micronilm.table import appliance_names
 from tools.composed_homes import compose_home
@@ -50,7 +50,7 @@ def _house(name: str) -> pd.DataFrame:
 
 def score(house: pd.DataFrame, found: pd.DataFrame) -> float:
     """Misassigned energy in the last rows, once the first have put names on the columns."""
-    cut = int(len(house) * TEACHING_SHARE)
+    cut = teaching_rows(len(house))
     truth = house[appliance_names(house)].fillna(0).to_numpy(np.float64)
     named = np.zeros_like(truth)
     for column in found[appliance_names(found)].sum().nlargest(_COLUMNS_NAMED).index:

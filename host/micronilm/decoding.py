@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from micronilm.errors import MicronilmError
 from micronilm.methods import Method
 from micronilm.model_file import ModelFile
 from micronilm.replay import Replay, minutes_of_day
-from micronilm.table import after_gap, checked, period_of, quantity_of
+from micronilm.table import after_gap, checked, peeked, period_of, quantity_of
 from micronilm.units import Quantity
 
 _log = logging.getLogger(__name__)
@@ -60,12 +59,10 @@ class Decoding:
         return self._replay.fallbacks
 
     def results(self, pieces: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        filled = (piece for piece in pieces if len(piece))
-        if (first := next(filled, None)) is None:
-            raise MicronilmError("the table has no readings")
+        first, pieces = peeked(pieces)
         self._check_fit(first)
         self._quantity = quantity_of(first)
-        for piece in chain([first], filled):
+        for piece in pieces:
             self._times_s = np.concatenate([self._times_s, piece["time"].to_numpy()])
             self._mains_w = np.concatenate([self._mains_w, piece["mains"].to_numpy()])
             yield self._answered(self._feed(final=False))

@@ -77,9 +77,14 @@ def _with_noise(table: pd.DataFrame, noise: Noise | str) -> pd.DataFrame:
     return table
 
 
+def teaching_rows(rows: int) -> int:
+    """How many of the first rows teach, in a split by time."""
+    return int(rows * TEACHING_SHARE)
+
+
 def _test_stretches(rows: int, folds: int | None) -> list[NDArray[np.int64]]:
     if folds is None:
-        return [np.arange(int(rows * TEACHING_SHARE), rows)]
+        return [np.arange(teaching_rows(rows), rows)]
     if not 2 <= folds <= min(MOST_FOLDS, rows):
         raise MicronilmError(f"{folds} folds will not do; choose from 2 to {min(MOST_FOLDS, rows)}")
     return np.array_split(np.arange(rows), folds)

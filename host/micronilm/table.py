@@ -4,8 +4,9 @@ import csv
 import io
 import logging
 import shlex
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -121,6 +122,14 @@ def stream_table(path: str | PathLike[str], options: TableOptions = _DEFAULTS) -
     A clean table takes no more memory than a piece. Anything else is converted first, as a whole.
     """
     return _pieces(Path(path), options, _PIECES_HELD)
+
+
+def peeked(pieces: Iterable[pd.DataFrame]) -> tuple[pd.DataFrame, Iterator[pd.DataFrame]]:
+    """The first piece that has rows, which tells the period and the quantity, and all such pieces from it on."""
+    filled = (piece for piece in pieces if len(piece))
+    if (first := next(filled, None)) is None:
+        raise MicronilmError("the table has no readings")
+    return first, chain([first], filled)
 
 
 def read_table(path: str | PathLike[str], options: TableOptions = _DEFAULTS) -> pd.DataFrame:

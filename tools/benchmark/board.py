@@ -10,7 +10,8 @@ import numpy as np
 
 import micronilm
 from micronilm.discovery.homefile import blank_home
-from micronilm.evaluation import TEACHING_SHARE
+from micronilm.evaluation import teaching_rows
+from micronilm.replay import minutes_of_day
 from nilmcore.decoder import Decoder
 from tools.benchmark.timing import print_heading, print_row
 from tools.datasets import recording
@@ -40,8 +41,8 @@ def measure(_folder: Path) -> None:
 def _engines() -> Iterator[tuple[str, Callable[[], _Step], list[tuple[int, int]]]]:
     for name, label in (("houses/redd1", "REDD 1, 4 loads"), ("circuits/redd3", "REDD 3, 19 loads")):
         house = micronilm.read_table(recording(name))
-        cut = int(len(house) * TEACHING_SHARE)
-        readings = list(zip(house["mains"].tolist(), (house["time"] // 60 % 1440).tolist(), strict=True))
+        cut = teaching_rows(len(house))
+        readings = list(zip(house["mains"].tolist(), minutes_of_day(house["time"].to_numpy()).tolist(), strict=True))
         models = {
             "paper": micronilm.compile(house[:cut], method="paper"),
             "live": micronilm.compile(house[:cut]),

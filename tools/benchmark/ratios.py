@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import micronilm
-from micronilm.evaluation import TEACHING_SHARE
+from micronilm.evaluation import teaching_rows
 from micronilm.methods import Method
 from micronilm.table import write_table
 from tools.benchmark.timing import MICRONILM, print_heading, print_row, time_call, time_process
@@ -35,7 +35,7 @@ def _write(path: Path, table: pd.DataFrame) -> Path:
 
 def measure(folder: Path) -> None:
     house = micronilm.read_table(recording(f"houses/{_HOUSE}"))
-    cut = int(len(house) * TEACHING_SHARE)
+    cut = teaching_rows(len(house))
     teach, test = _write(folder / "teach.csv", house[:cut]), house[["time", "mains"]][cut:]
     times_s = house["time"][0] + (house["time"][1] - house["time"][0]) * np.arange(_LONG_ROWS)
     long = _write(folder / "long.csv", pd.DataFrame({"time": times_s, "mains": np.resize(house["mains"], _LONG_ROWS)}))

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import chain
 from os import PathLike
 
 import pandas as pd
@@ -15,7 +14,7 @@ from micronilm.discovery.spool import spooling
 from micronilm.errors import MicronilmError
 from micronilm.labels import REGIONS, load_map
 from micronilm.recordings.zones import zone_called
-from micronilm.table import checked, period_of, quantity_of
+from micronilm.table import checked, peeked, period_of, quantity_of
 from nilmcore.discovery import finds
 from nilmcore.discovery.learner import LONGEST_PERIOD_S, Learner
 
@@ -74,20 +73,18 @@ def discover_in_pieces(
         raise MicronilmError("the paper's method cannot run on a board; leave out --online or --method paper")
     maps = {str(name): load_map(name) for name in ([region] if region else REGIONS)}
     zone = zone_called(timezone) if timezone else None
-    filled = (piece for piece in pieces if len(piece))
-    if (first := next(filled, None)) is None:
-        raise MicronilmError("the table has no readings")
+    first, pieces = peeked(pieces)
     period_s = _checked_period(first)
     with spooling() as spool:
         if method == DiscoveryMethod.PAPER:
             from micronilm.unilm.method import disaggregate  # loads scipy
 
-            for piece in chain([first], filled):
+            for piece in pieces:
                 spool.append(piece[["time", "mains"]])
             learner, results = None, disaggregate(spool, period_s, *maps.values())
         else:
             history = History(period_s, quantity_of(first), zone)
-            for piece in chain([first], filled):
+            for piece in pieces:
                 spool.append(history.learn(piece))
             learner, results = history.learner, history.results(spool, maps, online=online)
         for rows in results:
