@@ -11,10 +11,10 @@ import pandas as pd
 
 from micronilm.board.layout import BOOT_FILE
 from micronilm.board.radios.config import RadioConfig
+from micronilm.households.homes import simulate_home
 from micronilm.simulator.batch import play
 from micronilm.simulator.feeds import Feed
 from micronilm.simulator.flash import install
-from micronilm.simulator.home.homes import simulate_home
 
 OUTAGES: dict[str, dict[str, object]] = {  # each sets attributes of FakeNetwork
     "none": {},

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from micronilm.discovery.api import Discovery as Discovery
     from micronilm.discovery.api import discover as discover
     from micronilm.errors import MicronilmError as MicronilmError
+    from micronilm.households.homes import simulate_home as simulate_home
     from micronilm.importing.conversion import convert as convert
     from micronilm.importing.loading import read_table as read_table
     from micronilm.importing.options import ConvertOptions as ConvertOptions
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from micronilm.reporting.api import report as report
     from micronilm.reporting.api import summarize as summarize
     from micronilm.scoring.evaluation import evaluate as evaluate
-    from micronilm.simulator.home.homes import simulate_home as simulate_home
     from micronilm.table.units import TableOptions as TableOptions
 
 _MODULES = {
@@ -38,7 +38,7 @@ _MODULES = {
     "read_table": "importing.loading",
     "report": "reporting.api",
     "run": "models.decoding",
-    "simulate_home": "simulator.home.homes",
+    "simulate_home": "households.homes",
     "summarize": "reporting.api",
 }
 __all__ = list(_MODULES)

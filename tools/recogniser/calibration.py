@@ -11,10 +11,10 @@ from micronilm.discovery.recogniser.confidence import evidence_of
 from micronilm.discovery.recogniser.estimating import estimated
 from micronilm.discovery.recogniser.features import SLICE_S, SLICES_A_MINUTE, Floats, summarised
 from micronilm.discovery.recogniser.kinds import KINDS
-from micronilm.simulator.home.background import noise
-from micronilm.simulator.home.dice import Dice
-from micronilm.simulator.home.homes import random_home
-from micronilm.simulator.home.household import Household, Region
+from micronilm.households.background import noise
+from micronilm.households.dice import Dice
+from micronilm.households.homes import random_home
+from micronilm.households.household import Household, Region
 from micronilm.table.units import DAY_S
 from tools.recogniser.examples import held, means
 from tools.recogniser.open_data import real_home

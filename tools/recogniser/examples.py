@@ -9,10 +9,10 @@ import numpy as np
 from micronilm.discovery.recogniser.features import MEAN, SLICE_S, SLICES_A_MINUTE, Floats, features_of, summarised
 from micronilm.discovery.recogniser.kinds import KINDS
 from micronilm.discovery.recogniser.network import WINDOW_MINUTES
-from micronilm.simulator.home import background
-from micronilm.simulator.home.dice import Dice
-from micronilm.simulator.home.homes import loads_of
-from micronilm.simulator.home.household import DAY_MINUTES, Household, Region
+from micronilm.households import background
+from micronilm.households.dice import Dice
+from micronilm.households.homes import loads_of
+from micronilm.households.household import DAY_MINUTES, Household, Region
 from tools.recogniser.open_data import RealHome, recorded_runs
 
 Loads = dict[str, Floats]

@@ -15,8 +15,8 @@ import pandas as pd
 
 from micronilm.discovery.recogniser.features import SLICE_S, SLICES_A_MINUTE, Floats
 from micronilm.discovery.recogniser.kinds import KINDS, ON_W
-from micronilm.simulator.home.household import Recorded, Region
-from micronilm.simulator.home.shapes import Stages
+from micronilm.households.household import Recorded, Region
+from micronilm.households.shapes import Stages
 from tools.datasets import DATA, recording
 
 # The two recordings of UK-DALE's house 2 stay together.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from micronilm.discovery.batch import BatchLearner, Rows
 from micronilm.discovery.painting import PulsePainter
 from micronilm.discovery.recogniser.kinds import KINDS
-from micronilm.simulator.home.household import Region
+from micronilm.households.household import Region
 from nilmcore.discovery import traits
 from nilmcore.discovery.learner import Learner
 from nilmcore.discovery.portrait import Portrait

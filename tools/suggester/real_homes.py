@@ -7,8 +7,8 @@ from zlib import crc32
 import numpy as np
 
 from micronilm.discovery.recogniser.kinds import KINDS
-from micronilm.simulator.home.dice import Dice
-from micronilm.simulator.home.household import DAY_MINUTES, Recorded
+from micronilm.households.dice import Dice
+from micronilm.households.household import DAY_MINUTES, Recorded
 from tools.recogniser.open_data import RealHome
 from tools.suggester.examples import Example, example
 from tools.suggester.simulated_homes import simulated_loads, slowed

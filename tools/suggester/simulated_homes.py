@@ -7,9 +7,9 @@ import numpy as np
 
 from micronilm.discovery.recogniser.features import SLICE_S
 from micronilm.discovery.recogniser.kinds import KINDS
-from micronilm.simulator.home.dice import Dice
-from micronilm.simulator.home.homes import loads_of
-from micronilm.simulator.home.household import DAY_MINUTES, Household, Recorded, Region
+from micronilm.households.dice import Dice
+from micronilm.households.homes import loads_of
+from micronilm.households.household import DAY_MINUTES, Household, Recorded, Region
 from micronilm.table.units import DAY_S
 from tools.suggester.examples import Example, Floats, Loads, example
 

@@ -86,9 +86,9 @@ def evaluate(
 def demo(output: OutputFlag = Path("demo.html")) -> None:
     """Simulate a house, name its appliances from the mains alone, and write a report."""
     from micronilm.discovery.api import discover
+    from micronilm.households.homes import simulate_home
     from micronilm.reporting.api import report
     from micronilm.scoring.evaluation import evaluate
-    from micronilm.simulator.home.homes import simulate_home
 
     print("This house is SIMULATED, and real homes are harder.")
     print(f"From {_DEMO_DAYS} days of its mains, with no plugs and no labels:\n")

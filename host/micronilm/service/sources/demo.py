@@ -13,7 +13,7 @@ _PERIOD_S = 5
 
 class Demo:
     def __init__(self, feed: Feed) -> None:
-        from micronilm.simulator.home.homes import simulate_home
+        from micronilm.households.homes import simulate_home
 
         self._feed = feed
         self._watts: list[int] = simulate_home(_DAYS, _PERIOD_S)["mains"].tolist()

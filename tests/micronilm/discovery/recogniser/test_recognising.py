@@ -10,10 +10,10 @@ from micronilm.discovery.recogniser.features import MEAN
 from micronilm.discovery.recogniser.kinds import KINDS
 from micronilm.discovery.recogniser.minutes import minutes_of
 from micronilm.discovery.recogniser.recognising import COARSE_KINDS, SHIPPED
+from micronilm.households import car
+from micronilm.households.dice import Dice
+from micronilm.households.household import Household, Region
 from micronilm.scoring.measures import misassigned
-from micronilm.simulator.home import car
-from micronilm.simulator.home.dice import Dice
-from micronilm.simulator.home.household import Household, Region
 from pulse_trains import table
 from tools.discovery_accuracy import judged, random_levels, score
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from micronilm.households import background, car, climate, kitchen, laundry, water
+from micronilm.households.dice import Dice
+from micronilm.households.dice import Floats as Simulated
+from micronilm.households.household import Household, Region
 from micronilm.models.compiler.trees.recording import Floats, Recording
-from micronilm.simulator.home import background, car, climate, kitchen, laundry, water
-from micronilm.simulator.home.dice import Dice
-from micronilm.simulator.home.dice import Floats as Simulated
-from micronilm.simulator.home.household import Household, Region
 from micronilm.table.units import DAY_S
 
 _Load = Callable[[Household], Simulated]

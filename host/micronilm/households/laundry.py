@@ -1,8 +1,8 @@
 """Washing machines, and the dryers that follow them."""
 
-from micronilm.simulator.home.dice import Floats
-from micronilm.simulator.home.household import Household
-from micronilm.simulator.home.shapes import Programme, Stages, cycling, ramp, wobbling
+from micronilm.households.dice import Floats
+from micronilm.households.household import Household
+from micronilm.households.shapes import Programme, Stages, cycling, ramp, wobbling
 
 
 def wash_days(home: Household) -> list[float]:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from micronilm.simulator.home.dice import Floats
-from micronilm.simulator.home.household import ANY_TIME, DAY_MINUTES, EVENING, Household, Run
-from micronilm.simulator.home.shapes import Stages, cycling, minutes_of, ramp, settling, wobbling
+from micronilm.households.dice import Floats
+from micronilm.households.household import ANY_TIME, DAY_MINUTES, EVENING, Household, Run
+from micronilm.households.shapes import Stages, cycling, minutes_of, ramp, settling, wobbling
 
 _LEAST_DEMAND = 0.04
 

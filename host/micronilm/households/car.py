@@ -2,9 +2,9 @@
 
 import math
 
-from micronilm.simulator.home.dice import Floats
-from micronilm.simulator.home.household import Household
-from micronilm.simulator.home.shapes import Stages, ramp
+from micronilm.households.dice import Floats
+from micronilm.households.household import Household
+from micronilm.households.shapes import Stages, ramp
 
 _AMERICAN_W = (1400, 3300, 3300, 3300, 3800, 5800, 6600, 7200, 7600, 9600, 11_300)
 _EUROPEAN_W = (2250, 2900, 3600, 3600, 7200, 7200, 7200, 7200, 11_000, 11_000)

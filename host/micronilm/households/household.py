@@ -6,8 +6,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from micronilm.simulator.home.dice import Dice, Floats
-from micronilm.simulator.home.shapes import Programme, Stages, stretched
+from micronilm.households.dice import Dice, Floats
+from micronilm.households.shapes import Programme, Stages, stretched
 
 DAY_MINUTES = 1440
 Run = tuple[float, Stages]  # with the minute at which it starts

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from micronilm.simulator.home.dice import Dice
+from micronilm.households.dice import Dice
 
 Stages = list[tuple[float, float]]  # (minutes, watts)
 Programme = Callable[[], Stages]  # gives another run of one appliance at each call

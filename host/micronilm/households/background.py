@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from micronilm.simulator.home.dice import Floats
-from micronilm.simulator.home.household import ANY_TIME, EVENING, WASHING, Household
-from micronilm.simulator.home.shapes import Stages, cycling, ramp, settling, wobbling
+from micronilm.households.dice import Floats
+from micronilm.households.household import ANY_TIME, EVENING, WASHING, Household
+from micronilm.households.shapes import Stages, cycling, ramp, settling, wobbling
 
 
 def standby(home: Household) -> Floats:

@@ -1,8 +1,8 @@
 """Electric showers and water heaters, and the pumps that move water."""
 
-from micronilm.simulator.home.dice import Floats
-from micronilm.simulator.home.household import ANY_TIME, WASHING, Household, Region, Run
-from micronilm.simulator.home.shapes import Stages, cycling, minutes_of, ramp, settling
+from micronilm.households.dice import Floats
+from micronilm.households.household import ANY_TIME, WASHING, Household, Region, Run
+from micronilm.households.shapes import Stages, cycling, minutes_of, ramp, settling
 
 
 def shower(home: Household) -> Floats:

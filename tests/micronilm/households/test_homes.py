@@ -3,9 +3,9 @@ import pytest
 from pytest import approx
 
 from micronilm import simulate_home
-from micronilm.simulator.home.dice import Dice
-from micronilm.simulator.home.homes import random_home
-from micronilm.simulator.home.household import Household, Region
+from micronilm.households.dice import Dice
+from micronilm.households.homes import random_home
+from micronilm.households.household import Household, Region
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -1,8 +1,8 @@
 """Fridges and freezers."""
 
-from micronilm.simulator.home.dice import Floats
-from micronilm.simulator.home.household import ANY_TIME, MEALS, Household
-from micronilm.simulator.home.shapes import Programme, Stages, minutes_of, settling, wobbling
+from micronilm.households.dice import Floats
+from micronilm.households.household import ANY_TIME, MEALS, Household
+from micronilm.households.shapes import Programme, Stages, minutes_of, settling, wobbling
 
 
 def fridge(home: Household) -> Floats:

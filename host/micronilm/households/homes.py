@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from micronilm.simulator.home import background, car, climate, cold, kitchen, laundry, water
-from micronilm.simulator.home.dice import Dice, Floats
-from micronilm.simulator.home.household import Household, Recorded, Region
+from micronilm.households import background, car, climate, cold, kitchen, laundry, water
+from micronilm.households.dice import Dice, Floats
+from micronilm.households.household import Household, Recorded, Region
 
 _START_S = 1_767_571_200  # a Monday, at midnight UTC
 _NOISE_W = 6  # in one second
