@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from micronilm.households.homes import simulate_home as simulate_home
     from micronilm.importing.conversion import convert as convert
     from micronilm.importing.loading import read_table as read_table
+    from micronilm.importing.loading import stream_table as stream_table
     from micronilm.importing.options import ConvertOptions as ConvertOptions
     from micronilm.live.meter import Meter as Meter
     from micronilm.models.compiler.build import compile as compile
@@ -39,6 +40,7 @@ _MODULES = {
     "report": "reporting.api",
     "run": "models.decoding",
     "simulate_home": "households.homes",
+    "stream_table": "importing.loading",
     "summarize": "reporting.api",
 }
 __all__ = list(_MODULES)

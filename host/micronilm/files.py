@@ -90,7 +90,7 @@ def kind_of(path: Path) -> Kind | None:
     header, *rows = _first_rows(path, is_parquet=opening.startswith(_PARQUET_MAGIC)) or [[]]
     if "time" not in header:
         return None
-    if "mains" in header:
+    if "mains" in header or "grid" in header:
         return Kind.RESULT if "other" in header else Kind.TABLE
     is_confidence = rows and all(cell.isdecimal() and int(cell) <= 100 for row in rows for cell in row[1:])
     return Kind.RESULT if is_confidence else None

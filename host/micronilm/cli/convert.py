@@ -49,7 +49,7 @@ def convert(
     since: Annotated[str | None, _flag("DATE", "Leave out what is earlier, as 2024-01-31.")] = None,
     until: Annotated[str | None, _flag("DATE", "Leave out this moment and what is later.")] = None,
 ) -> None:
-    """Turn exports into the table: time,mains,<appliances>.
+    """Turn exports into the table: time,mains,<flows>,<appliances>.
 
     A COLUMN is a name, a pattern with *, a file's name, or FILE:COLUMN.
     """

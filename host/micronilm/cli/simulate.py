@@ -15,6 +15,7 @@ from micronilm.board.toolchain.interpreter import find_micropython
 from micronilm.cli.options import QuantityFlag, TableArgument, UnitFlag, ZoneFlag
 from micronilm.models.model_file import ModelFile
 from micronilm.simulator.feeds import DEFAULT_HEAP_KIB, Feed
+from micronilm.table.flows import refuse_if_lacks_solar
 from micronilm.table.units import TableOptions, Unit
 from nilmcore.limits import MOST_WATTS
 
@@ -60,6 +61,7 @@ def simulate(
         unit = trained_on.unit  # as `run` reads it
     options = TableOptions(unit=unit, volts=volts or trained_on.volts, quantity=quantity, timezone=timezone)
     house = read_table(table, options)
+    refuse_if_lacks_solar(house)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as scratch:
         folder = flash or Path(scratch)

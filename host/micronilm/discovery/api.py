@@ -24,6 +24,7 @@ from micronilm.discovery.region import map_for
 from micronilm.discovery.spool import spooling
 from micronilm.errors import MicronilmError
 from micronilm.importing.loading import Source, as_table
+from micronilm.table.flows import refuse_if_lacks_solar, supply_of
 from micronilm.table.frames import peeked, period_of, quantity_of
 from micronilm.table.frozen import with_frozen
 from micronilm.table.zones import zone_called
@@ -38,7 +39,7 @@ _SHARP_PERIOD_S = 90
 
 @dataclass(frozen=True)
 class Discovery:
-    table: pd.DataFrame  # time, mains, a column for each find, always_on and other
+    table: pd.DataFrame  # time, mains, any flows, a column for each find, always_on and other
     home: Home | None  # the paper's method has none
 
     @property
@@ -100,9 +101,10 @@ def discover_in_pieces(
     zone, online = zone_called(request.timezone), request.online
     recognises = request.method == DiscoveryMethod.RECOGNISER and not online
     first, pieces = peeked(pieces)
+    refuse_if_lacks_solar(first)
     period_s, quantity = period_of(first["time"].to_numpy()), quantity_of(first)
     _check_period(period_s, LONGEST_RECOGNISED_PERIOD_S if recognises else LONGEST_PERIOD_S)
-    marked = with_frozen((piece[["time", "mains"]] for piece in pieces), live=online)
+    marked = with_frozen(map(supply_of, pieces), live=online)
 
     def written(result: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         for rows in result:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from micronilm.discovery.recogniser.kinds import KINDS, kind_called, spelled
 from micronilm.errors import MicronilmError
+from micronilm.table.flows import load_name
 from nilmcore.discovery import finds
 from nilmcore.discovery.learner import Learner
 from nilmcore.discovery.names import name_fault
@@ -31,7 +32,7 @@ class Column:
 
     @property
     def label(self) -> str:
-        return self.name or self.unnamed_label
+        return load_name(self.name) or self.unnamed_label
 
     @property
     def unnamed_label(self) -> str:

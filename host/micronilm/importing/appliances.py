@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from micronilm.importing.channel import Channel
 from micronilm.importing.choosing import Sum
 from micronilm.importing.joining import Grid, load_of
-from micronilm.importing.mains import sends_power_out
 from micronilm.importing.notes import Notes
 from micronilm.importing.offset import find_offset_s
 from micronilm.importing.power import PowerReader
 from micronilm.importing.sunshine import glimpses, looks_generated
 from micronilm.importing.switches import watts_while_on
 from micronilm.importing.text.numbers import Floats
+from micronilm.table.flows import sends_power_out
+from micronilm.table.inverter import could_supply
 from micronilm.table.spans import Spans
 from micronilm.wording import counted
 from nilmcore.limits import MOST_WATTS
@@ -76,13 +77,17 @@ class ApplianceReader:
             self._label(columns, switches, self.mains_w[kept].astype(np.float64))
         return columns
 
-    def take_out_generated(self, columns: dict[str, Tenths]) -> list[str]:
-        """Removes the columns that are solar power or its export under another name, and gives their names."""
+    def take_out_generated(self, columns: dict[str, Tenths], exporting_w: Tenths | None) -> list[str]:
+        """Removes the columns that are solar power or its export under another name, and gives their names.
+
+        `exporting_w` is the grid, if it has an export that nothing accounts for.
+        """
         kept = np.isfinite(self.mains_w)
         times_s = self.grid.times_s[kept]
         rows = glimpses(times_s)
         times_s, mains_w = times_s[rows], self.mains_w[kept][rows]
         names = [name for name, watts in columns.items() if looks_generated(times_s, watts[rows], mains_w)]
+        names = [name for name in names if exporting_w is None or could_supply(columns[name][rows], exporting_w[rows])]
         for name in names:
             del columns[name]
             self.notes.add(

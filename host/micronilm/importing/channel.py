@@ -30,6 +30,7 @@ class Channel:
     read: Callable[[], Readings]  # on demand, so that only one long column is unpacked at a time
     aliases: tuple[str, ...] = ()  # that flags may use
     held_in: tuple[str, str] | None = None  # in a long file: the column of its values, and that of its name
+    place: int = 0  # of its column
 
     @property
     def source(self) -> Path:

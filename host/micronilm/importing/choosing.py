@@ -14,8 +14,8 @@ from micronilm.importing.layouts.catalogue import Role, fits
 from micronilm.importing.notes import Notes
 from micronilm.importing.options import ConvertOptions, NeedsFlag
 from micronilm.importing.text.names import tidy, without_unit, words
+from micronilm.table.flows import FLOWS, GRID, RESERVED
 from micronilm.wording import listed
-from nilmcore.limits import NOT_APPLIANCES
 
 Sum = list[list[Channel]]  # terms that add up; each term is one series, perhaps spread over several files
 
@@ -40,15 +40,15 @@ class Choice:
     appliances: dict[str, Sum]
     unused_generation: list[Channel]  # to suggest, if the mains turns out negative
     mains_is_named: bool  # by the user, in a flag or as a table's column
-    import_is_unused: bool  # the mains' file has another series for what is drawn from the grid
+    grid: Sum  # another series in the mains' file, for what is drawn from the grid
+    is_table: bool  # the mains and the generation are a table's own columns, which need no guessing
     counts_generation: bool = False  # set once the mains is read
 
     def appliance_channels(self) -> list[Channel]:
         return [channel for terms in self.appliances.values() for channel in flat(terms)]
 
     def keys_by_column(self) -> dict[str, list[Key]]:
-        columns = {"mains": self.mains, **self.appliances}
-        return {name: [channel.key for channel in flat(terms)] for name, terms in columns.items()}
+        return {name: keys_of(terms) for name, terms in self.appliances.items()}
 
 
 def choose(channels: list[Channel], options: ConvertOptions, notes: Notes) -> Choice:
@@ -56,15 +56,22 @@ def choose(channels: list[Channel], options: ConvertOptions, notes: Notes) -> Ch
     appliances = {
         name: select(channels, each, "--appliance", Role.APPLIANCE) for name, each in options.appliances.items()
     }
-    if reserved := [name for name in appliances if name in NOT_APPLIANCES or not name.strip()]:
+    if reserved := [name for name in appliances if name in RESERVED or not name.strip()]:
         raise MicronilmError(f"an appliance cannot be called {reserved[0]!r}; give --appliance another name")
     taken = flat([*generation, *chain(*appliances.values())])
     free = [channel for channel in channels if channel not in taken]
-    mains = select(channels, options.mains, "--mains", Role.MAINS) or _terms(_likely_mains(free, notes))
-    export = select(channels, options.export, "--export", Role.EXPORT) or _terms(_export_beside(flat(mains), free))
+    mains = select(channels, options.mains, "--mains", Role.MAINS) or terms_of(_likely_mains(free, notes))
+    export = select(channels, options.export, "--export", Role.EXPORT) or terms_of(_export_beside(flat(mains), free))
     if flat(mains)[0].layout.states_roles and not (generation or options.mains or options.import_only):
-        generation = _terms([each for each in free if each.layout.states_roles and each.rule.role == Role.GENERATION])
-    taken += flat(mains + export + generation)
+        generation = terms_of([each for each in free if each.layout.states_roles and each.rule.role == Role.GENERATION])
+    is_table = mains[0][0].layout.is_table and mains[0][0].name in ("mains", GRID) and not generation
+    stated = [each for each in free if each.layout.is_table and each.name in FLOWS and each not in flat(mains)]
+    grid = terms_of([each for each in stated if each.name == GRID and is_table])
+    if options.import_only:
+        mains, grid = grid or mains, []
+    elif is_table:
+        generation = terms_of([each for each in stated if each.name != GRID])
+    taken += flat(mains + export + generation + grid)
     for flag, terms in (("--mains", mains), ("--export", export), ("--generation", generation)):
         _refuse_twins(terms, flag, getattr(options, flag[2:]))
     if not appliances:
@@ -76,10 +83,11 @@ def choose(channels: list[Channel], options: ConvertOptions, notes: Notes) -> Ch
     if unused := [channel for channel in channels if channel not in taken]:
         notes.add(f"Not used: {listed(channel.name for channel in unused)}.")
     generating = [channel for channel in unused if channel.rule.role == Role.GENERATION]
-    is_named = bool(options.mains) or mains[0][0].layout.is_table
+    is_named = bool(options.mains) or mains[0][0].layout.is_table and mains[0][0].name == "mains"
     imports = [each for each in unused if each.rule.role == Role.MAINS and fits(NAMES_IMPORT, each.name)]
-    has_import = any(each.path == mains[0][0].path for each in imports)
-    return Choice(mains, export, generation, appliances, generating, is_named, has_import)
+    if not is_table:
+        grid = terms_of(finest([each for each in imports if each.path in {one.path for one in flat(mains)}]))
+    return Choice(mains, export, generation, appliances, generating, is_named, grid, is_table)
 
 
 def _refuse_twins(terms: Sum, flag: str, given: str | Sequence[str]) -> None:
@@ -98,13 +106,17 @@ def flat(terms: Sum) -> list[Channel]:
     return list(chain(*terms))
 
 
+def keys_of(terms: Sum) -> list[Key]:
+    return [channel.key for channel in flat(terms)]
+
+
 def select(channels: list[Channel], columns: str | Sequence[str], flag: str, role: Role | None = None) -> Sum:
     """What a flag names. A file's name stands for its channels in that role, if it has any."""
     terms: Sum = []
     for column in [columns] if isinstance(columns, str) else columns:
         found = _by_column(channels, column) or _by_values_column(channels, column, flag, role)
         if found := found or _by_file(channels, column, role) or _by_pattern(channels, column):
-            terms += [term for term in _terms(found) if term not in terms]
+            terms += [term for term in terms_of(found) if term not in terms]
         elif len(parts := re.split(r"\s*[+,]\s*", column)) > 1:
             terms += select(channels, parts, flag, role)
         else:
@@ -136,7 +148,7 @@ def _by_values_column(channels: list[Channel], column: str, flag: str, role: Rol
     """A long file's column of values stands for its only series, or for those that are plainly in that role."""
     inside = {each: each.held_in[1] for each in channels if each.held_in and words(each.held_in[0]) == words(column)}
     usable = [each for each in inside if each.rule.role not in (Role.UNUSED, Role.EXPORT)] or list(inside)
-    if role is None or len(_terms(usable)) <= 1:
+    if role is None or len(terms_of(usable)) <= 1:
         return usable if role else list(inside)
     if found := [each for each in inside if each.rule.role == role != Role.APPLIANCE]:
         return found
@@ -169,7 +181,7 @@ def _told_apart_by(channels: list[Channel]) -> str:
     return f" The column {listed(keys)} names several." if keys else ""
 
 
-def _terms(channels: list[Channel]) -> Sum:
+def terms_of(channels: list[Channel]) -> Sum:
     """Channels of one label in different files continue one another; within a file they are different things."""
     terms: dict[tuple[str, int], list[Channel]] = defaultdict(list)
     seen: Counter[tuple[str, Path]] = Counter()
@@ -186,14 +198,14 @@ def _legs_in(channel: Channel) -> tuple[str, ...]:
 
 def _likely_mains(channels: list[Channel], notes: Notes) -> list[Channel]:
     """One whole, or else its legs and tariffs; or the only series there is."""
-    named = _finest([channel for channel in channels if channel.rule.role == Role.MAINS])
-    if tables := [channel for channel in named if channel.layout.is_table]:
-        return tables
+    named = finest([channel for channel in channels if channel.rule.role == Role.MAINS])
+    if tables := [channel for channel in named if channel.layout.is_table and channel.name in ("mains", GRID)]:
+        return [channel for channel in tables if channel.name == "mains"] or tables
     if stated := [each for each in channels if each.layout.states_roles and each.rule.role == Role.MAINS]:
         return stated
     uses = [each for each in channels if each.rule.role == Role.TOTAL and fits(NAMES_USE, each.name)]
     generates = any(each.rule.role == Role.GENERATION and each.path == use.path for each in channels for use in uses)
-    if generates and len(_terms(uses)) == 1 and all(fits(NAMES_IMPORT, each.name) for each in named):
+    if generates and len(terms_of(uses)) == 1 and all(fits(NAMES_IMPORT, each.name) for each in named):
         return uses  # a solar monitor has done the sum
     wholes = {" ".join(re.sub(_LEG_OR_TARIFF, "", without_unit(channel.label)).split()) for channel in named}
     if len(wholes) == 1:
@@ -201,7 +213,7 @@ def _likely_mains(channels: list[Channel], notes: Notes) -> list[Channel]:
     likely = named or [each for each in channels if each.rule.role not in (Role.EXPORT, Role.UNUSED)] or channels
     if not likely or all(channel.layout.is_table for channel in likely):
         raise NeedsFlag("no series of numbers is left for the mains; check that column, or name another with --mains")
-    if len(_terms(likely)) == 1:
+    if len(terms_of(likely)) == 1:
         notes.add(f"{likely[0].name!r} is the only series of its kind, so it is taken as the mains.")
         return likely
     raise NeedsFlag(
@@ -217,17 +229,17 @@ def _export_beside(mains: list[Channel], channels: list[Channel]) -> list[Channe
     if mains[0].layout.states_roles:
         return [channel for channel in beside if channel.rule.role == Role.EXPORT]
     other_legs = {_legs_in(channel) for channel in beside if channel.rule.role != Role.EXPORT} - legs - {()}
-    return _finest([each for each in beside if each.rule.role == Role.EXPORT and _legs_in(each) not in other_legs])
+    return finest([each for each in beside if each.rule.role == Role.EXPORT and _legs_in(each) not in other_legs])
 
 
-def _finest(channels: list[Channel]) -> list[Channel]:
+def finest(channels: list[Channel]) -> list[Channel]:
     """A plug may report its power, current, energy and on/off: the first of these serves best."""
     coarseness = [next((rank for key, rank in _COARSENESS.items() if fits(key, each.name)), 0) for each in channels]
     return [channel for channel, rank in zip(channels, coarseness, strict=True) if rank == min(coarseness)]
 
 
 def _short_name(channel: Channel) -> str:
-    if channel.layout.is_table:
+    if channel.layout.is_table and not channel.layout.guess_roles:
         return channel.name
     short = re.fullmatch(channel.layout.short_name, channel.label, re.IGNORECASE | re.DOTALL)
     return tidy(short[1] if short else channel.label) or "appliance"
@@ -240,12 +252,12 @@ def _by_name(channels: list[Channel]) -> dict[str, Sum]:
         groups[_short_name(channel)].append(channel)
     appliances: dict[str, Sum] = {}
     for name, group in groups.items():
-        terms = _terms(_finest(group))
-        if group[0].layout.parts_add_up and name not in NOT_APPLIANCES:
+        terms = terms_of(finest(group))
+        if group[0].layout.parts_add_up and name not in RESERVED:
             appliances[name] = terms
             continue
         for term in terms[:1] if group[0].layout.on_change else terms:  # one plug's entities, or circuits of one name
-            reserved = () if term[0].layout.is_table else NOT_APPLIANCES  # a result has `other` of its own
+            reserved = () if term[0].layout.is_table else RESERVED  # a result has `other` of its own
             numbered = (f"{name}_{number}" for number in count(2) if f"{name}_{number}" not in groups)
             free = next(each for each in chain([name], numbered) if each not in appliances and each not in reserved)
             appliances[free] = [term]

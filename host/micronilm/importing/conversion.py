@@ -14,7 +14,7 @@ from micronilm.errors import MicronilmError
 from micronilm.importing.appliances import ApplianceReader, in_tenths
 from micronilm.importing.choosing import Choice, choose, flat
 from micronilm.importing.joining import Grid
-from micronilm.importing.mains import house_watts, judge_sunshine
+from micronilm.importing.mains import SupplyReader, judge_sunshine
 from micronilm.importing.notes import Notes
 from micronilm.importing.opening import channels_of
 from micronilm.importing.options import MOST_CELLS, ConvertOptions, NeedsFlag
@@ -22,6 +22,7 @@ from micronilm.importing.power import PowerReader
 from micronilm.importing.rows import period_for, rows_for
 from micronilm.importing.summary import summary_of
 from micronilm.importing.text.numbers import Floats
+from micronilm.table.flows import FLOWS, GRID, SOLAR, solar_is_estimated
 from micronilm.table.spans import Spans
 from micronilm.table.units import Quantity
 from micronilm.table.zones import zone_called
@@ -38,7 +39,10 @@ AnyPath = str | PathLike[str]
 
 
 def convert(paths: AnyPath | Sequence[AnyPath], options: ConvertOptions = _DEFAULTS) -> pd.DataFrame:
-    """`time,mains,<appliances>` in unix seconds and watts, from files or folders. What was read goes to the log."""
+    """`time,mains,<flows>,<appliances>` in unix seconds and watts, from files or folders.
+
+    There is no `mains` if the grid exports and no generation is given. What was read goes to the log.
+    """
     _check(options)
     notes = Notes(zone_called(options.timezone))
     several = [paths] if isinstance(paths, str | PathLike) else paths
@@ -58,30 +62,40 @@ def _joined(
     del channels
 
     grid, metered_w = _metered(choice, meter, options, notes)
-    mains_w = in_tenths(house_watts(metered_w, grid, choice, meter, options, notes))
+    supply = SupplyReader(grid, choice, meter, options, notes).read(metered_w)
     del metered_w
+    supply.mains_w = mains_w = in_tenths(supply.mains_w)
     kept = np.isfinite(mains_w)
+    flows_w = {name: in_tenths(supply.flows_w.pop(name)[kept]) for name in FLOWS if name in supply.flows_w}
     if not kept.any():
         names = listed(channel.name for channel in flat(choice.mains))
         raise MicronilmError(f"the mains ({names}) is not known at any time; check its values, and its files' dates")
 
-    if grid.period_s <= _SHOWS_PEAKS_S and not options.import_only:
+    if grid.period_s <= _SHOWS_PEAKS_S and not (options.import_only or supply.lacks_solar):
         meter.house_peak_w = float(np.nanmax(mains_w))
     reader = ApplianceReader(grid, mains_w, meter, notes)
     _align_clocks(reader, choice, options)
+    estimated_w = {SOLAR: flows_w.pop(SOLAR)} if _solar_is_estimated(choice) else {}
     sources = choice.keys_by_column()
     appliances = reader.columns(choice.appliances)
-    generated = [] if options.appliances else reader.take_out_generated(appliances)
-    judge_sunshine(mains_w, grid, choice, [sources[name][0][1] for name in generated], options, notes)
+    exporting_w = flows_w[GRID] if supply.lacks_solar else None
+    generated = [] if options.appliances else reader.take_out_generated(appliances, exporting_w)
+    judge_sunshine(supply, grid, choice, [sources[name][0][1] for name in generated], options, notes)
     is_apparent = any(map(meter.is_apparent, flat(choice.mains)))
     del choice
-    table = pd.DataFrame(
-        {"time": grid.times_s[kept].astype(np.int64), "mains": mains_w[kept], **appliances}, copy=False
-    )
+    use_w = {} if supply.lacks_solar else {"mains": mains_w[kept]}
+    times_s = grid.times_s[kept].astype(np.int64)
+    table = pd.DataFrame({"time": times_s, **use_w, **flows_w, **appliances, **estimated_w}, copy=False)
     table.attrs["quantity"] = Quantity(options.quantity or (Quantity.APPARENT if is_apparent else Quantity.REAL))
 
-    origins = {name: meter.describe(sources[name]) for name in ("mains", *appliances)}
+    origins = supply.origins | {name: meter.describe(sources[name]) for name in appliances}
     return table, grid.period_s, origins
+
+
+def _solar_is_estimated(choice: Choice) -> bool:
+    """A result says so by the order of its columns, which must outlast a spreadsheet and `convert`."""
+    channels = [*flat(choice.generation), *choice.appliance_channels()] if choice.is_table else []
+    return solar_is_estimated(pd.DataFrame(columns=[each.name for each in sorted(channels, key=lambda c: c.place)]))
 
 
 def _check(options: ConvertOptions) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,7 +17,26 @@ from micronilm.importing.layouts.catalogue import are_table_columns, is_supply
 from micronilm.importing.options import MOST_COLUMNS, ConvertOptions, NeedsFlag, check_size
 from micronilm.importing.plausible import too_small_for_watts
 from micronilm.importing.sunshine import HIDDEN_BY_DAY, glimpses, looks_generated, vanishes_by_day
-from micronilm.table.frames import appliance_names, checked, in_pieces, read_as, seconds_of, with_time_column
+from micronilm.table.flows import GRID, LACKS_SOLAR, SOLAR, flow_names, lacks_solar, mains_of
+from micronilm.table.frames import (
+    appliance_names,
+    checked,
+    flow_spellings,
+    in_pieces,
+    metered_in,
+    read_as,
+    seconds_of,
+    with_time_column,
+)
+from micronilm.table.inverter import (
+    NEVER_EXPORTS,
+    Floats,
+    could_supply,
+    counts_below_zero,
+    falls_short,
+    is_only_import,
+    never_draws,
+)
 from micronilm.table.storage import from_cell, is_parquet, parquet_pieces
 from micronilm.table.units import ENERGY, LATEST_S, TableOptions, Unit, scale_of
 from micronilm.wording import listed
@@ -44,6 +63,10 @@ def as_table(source: Source, timezone: str | None = None) -> pd.DataFrame:
     rows = table.iloc[glimpses(table["time"].to_numpy())]
     if supplies := _supplies_in(rows):
         _log.warning("Left out %s: solar power and its export are no appliances.", listed(supplies))
+    if SOLAR in rows and "mains" not in source and falls_short(_sum_of_flows(rows)):
+        raise MicronilmError("the flows add up to less than 0 W; check their signs and units, and that none is missing")
+    if SOLAR in rows and GRID not in source and is_only_import(rows["mains"].to_numpy(), rows[SOLAR].to_numpy()):
+        supplies += flow_names(rows)
     _warn_if_hidden_by_day(rows)
     return table.drop(columns=supplies)
 
@@ -72,15 +95,17 @@ def read_table(path: str | PathLike[str], options: TableOptions = _DEFAULTS) -> 
 
 def _pieces(path: Path, options: TableOptions, most_held: int | None) -> Iterator[pd.DataFrame]:
     """Pieces cannot be taken back, so none is given until the last row has proved clean. A long file is read twice."""
-    held, unknown, count, rows = [], 0, 0, 0
+    held, glimpsed, unknown, count, rows = [], [], 0, 0, 0
     try:
         for count, piece in enumerate(_clean_pieces(path, options), 1):
-            unknown += piece["mains"].isna().sum()
+            unknown += piece[metered_in(piece.columns)].isna().sum()
+            glimpsed.append(piece.iloc[glimpses(piece["time"].to_numpy())])
             if most_held is None or count <= most_held:
                 held.append(piece)
             rows += len(piece)
             if most_held is None:
                 check_size(path, rows, piece.shape[1])
+        of_the_whole = _judged(pd.concat(glimpsed), options)
     except _NotClean:
         held.clear()  # to make room
         yield from map(checked, in_pieces(_converted(path, options)))
@@ -88,6 +113,7 @@ def _pieces(path: Path, options: TableOptions, most_held: int | None) -> Iterato
     if unknown:
         _log.info("%s: the mains is not known in %s of the rows; they count as gaps.", path.name, f"{unknown:,}")
     for piece in held if len(held) == count else _parsed_pieces(path, options):
+        piece.attrs.update(of_the_whole)
         yield checked(piece, options)
 
 
@@ -96,40 +122,70 @@ class _NotClean(Exception):
 
 
 def _clean_pieces(path: Path, options: TableOptions) -> Iterator[pd.DataFrame]:
-    last_s, has_readings, glimpsed = -np.inf, False, []
+    last_s, has_readings = -np.inf, False
     for piece in _parsed_pieces(path, options) if path.is_file() and options.unit not in ENERGY else ():
-        times_s, mains = piece["time"].to_numpy(), piece["mains"].dropna().to_numpy()
-        mains_w = mains * scale_of(options.unit or Unit.W, options.volts)
+        metered = metered_in(piece.columns)
+        times_s, readings = piece["time"].to_numpy(), piece[metered].dropna().to_numpy()
+        watts = (np.abs(readings) if metered == GRID else readings) * scale_of(options.unit or Unit.W, options.volts)
         in_order = (np.diff(times_s, prepend=last_s) > 0).all()
         in_seconds = (np.abs(times_s) < LATEST_S).all() and (np.floor(times_s) == times_s).all()
-        in_watts = ((mains_w >= 0) & (mains_w <= MOST_WATTS)).all() and (options.unit or not too_small_for_watts(mains))
-        if not (in_order and in_seconds and in_watts):
+        in_watts = ((watts >= 0) & (watts <= MOST_WATTS)).all() and (options.unit or not too_small_for_watts(readings))
+        if not (in_order and in_seconds and in_watts) or _has_holes_to_bridge(piece):
             raise _NotClean
-        last_s, has_readings = times_s[-1], has_readings or len(mains) > 0
-        glimpsed.append(piece.iloc[glimpses(times_s)])
+        last_s, has_readings = times_s[-1], has_readings or len(readings) > 0
         yield piece
     if not has_readings:
         raise _NotClean
-    rows = pd.concat(glimpsed).drop(columns="quantity", errors="ignore").set_index("time")
+
+
+def _has_holes_to_bridge(piece: pd.DataFrame) -> bool:
+    """In a flow that `mains` or `grid` must follow from. That takes the rows on both sides, in any piece."""
+    is_whole = "mains" in piece and GRID in piece
+    return not is_whole and any(piece[name].hasnans for name in flow_names(piece) if name != GRID)
+
+
+def _judged(glimpsed: pd.DataFrame, options: TableOptions) -> dict[Hashable, bool]:
+    """What no single piece shows, as `attrs` for each. Whatever must be mended or refused is left to `convert`."""
+    rows = glimpsed.drop(columns="quantity", errors="ignore").set_index("time")
     rows = (rows * scale_of(options.unit or Unit.W, options.volts)).reset_index()
+    of_the_whole: dict[Hashable, bool] = {LACKS_SOLAR: lacks_solar(rows)} if GRID in rows else {}
+    rows.attrs.update(of_the_whole)
+    if "mains" not in rows:
+        if never_draws(rows[GRID].to_numpy()) or SOLAR in rows and falls_short(_sum_of_flows(rows)):
+            raise _NotClean
+        rows["mains"] = _sum_of_flows(rows).clip(min=0)
+    if SOLAR in rows:
+        solar_w = rows[SOLAR].to_numpy()
+        if counts_below_zero(solar_w) or is_only_import(rows["mains"].to_numpy(), solar_w):
+            raise _NotClean
     if _supplies_in(rows):
-        raise _NotClean  # `convert` leaves them out, and says why
+        raise _NotClean
     _warn_if_hidden_by_day(rows)
+    return of_the_whole
+
+
+def _sum_of_flows(rows: pd.DataFrame) -> Floats:
+    return mains_of({name: rows[name].to_numpy(np.float64) for name in flow_names(rows)})
 
 
 def _supplies_in(rows: pd.DataFrame) -> list[str]:
-    """The columns that are solar power or its export, by their names or their shapes."""
+    """The columns that are solar power or its export, by their names or their shapes, though they are no flows."""
     times_s, mains_w = rows["time"].to_numpy(), rows["mains"].to_numpy()
     return [
         name
         for name in appliance_names(rows)
-        if is_supply(str(name), "other" in rows) or looks_generated(times_s, rows[name].to_numpy(), mains_w)
+        if is_supply(str(name), "other" in rows)
+        or looks_generated(times_s, rows[name].to_numpy(), mains_w)
+        and (not lacks_solar(rows) or could_supply(rows[name].to_numpy(), rows[GRID].to_numpy()))
     ]
 
 
 def _warn_if_hidden_by_day(rows: pd.DataFrame) -> None:
-    if vanishes_by_day(rows["time"].to_numpy(), rows["mains"].to_numpy()):
+    times_s = rows["time"].to_numpy()
+    if not lacks_solar(rows) and vanishes_by_day(times_s, rows["mains"].to_numpy()):
         _log.warning("%s", HIDDEN_BY_DAY)
+    elif flow_names(rows) == [GRID, SOLAR] and vanishes_by_day(times_s, rows[GRID].abs().to_numpy()):
+        _log.warning("%s", NEVER_EXPORTS)
 
 
 def _parsed_pieces(path: Path, options: TableOptions) -> Iterator[pd.DataFrame]:
@@ -138,7 +194,7 @@ def _parsed_pieces(path: Path, options: TableOptions) -> Iterator[pd.DataFrame]:
 
 def _check_header(cells: list[str]) -> None:
     tidy = len(set(cells)) == len(cells) <= MOST_COLUMNS and all(cell and cell == cell.strip() for cell in cells)
-    if not (tidy and {"time", "mains"} <= set(cells) and are_table_columns(cells)):
+    if not (tidy and {"time", metered_in(cells)} <= set(cells) and are_table_columns(cells)) or flow_spellings(cells):
         raise _NotClean
 
 
@@ -177,5 +233,5 @@ def _converted(path: Path, options: TableOptions) -> pd.DataFrame:
     except NeedsFlag as error:
         command = f"micronilm convert {shlex.quote(str(path))} -o table.csv"
         raise NeedsFlag(f"{error}. These are flags of `{command}`; run that first") from error
-    table.attrs = {**table.attrs, **read_as(options)}
+    table.attrs = {**table.attrs, **read_as(options), **({LACKS_SOLAR: "mains" not in table} if GRID in table else {})}
     return table

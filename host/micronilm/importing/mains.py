@@ -1,141 +1,262 @@
-"""From what passes the meter to what the house uses: generation is added back, and false readings go."""
+"""From what passes the meter to the flows and what the house uses: generation is added back, and false readings go."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from micronilm.importing.choosing import NAMES_IMPORT, NAMES_USE, Choice, flat
+from micronilm.importing.channel import Channel
+from micronilm.importing.choosing import NAMES_IMPORT, NAMES_USE, Choice, Sum, finest, flat, keys_of, terms_of
 from micronilm.importing.joining import Grid
-from micronilm.importing.layouts.catalogue import fits
+from micronilm.importing.layouts.catalogue import Role, fits
 from micronilm.importing.notes import Notes
 from micronilm.importing.options import ConvertOptions, NeedsFlag
 from micronilm.importing.power import PowerReader
-from micronilm.importing.sunshine import HIDDEN_BY_DAY, NOISE_W, glimpses, stands_in_sunshine, vanishes_by_day
+from micronilm.importing.sunshine import HIDDEN_BY_DAY, glimpses, stands_in_sunshine, vanishes_by_day
 from micronilm.importing.text.numbers import Floats
-from micronilm.wording import counted, listed
+from micronilm.table import inverter
+from micronilm.table.flows import (
+    BATTERY,
+    GRID,
+    NEGLIGIBLE_SHARE,
+    NOISE_W,
+    SOLAR,
+    grid_of,
+    lacks_solar,
+    mains_of,
+    sends_power_out,
+)
+from micronilm.table.units import JOULES_PER_KWH
+from micronilm.wording import counted, energy, listed
 from nilmcore.limits import MOST_WATTS
 
-_NEGLIGIBLE_SHARE = 0.002  # of the energy
-_MOST_LAGGING_SHARE = 0.05  # of the rows: an inverter reports a cloud later than the meter does
 _MOST_SPIKES_SHARE = 0.002  # of the rows
+_NAMES_BATTERY = r".*\b(batter(y|ies|ie|ij)|powerwall|akku|accu|\w*speicher|storage)\b.*"
+_LACKS_SOLAR = (
+    "The meter exports and no generation is given, so the table keeps its signed `grid`, and has no `mains`. "
+    "--generation adds the inverter's output, and --import-only counts only what is drawn."
+)
 
 
-def sends_power_out(net_w: Floats) -> bool:
-    return bool(-net_w.sum(where=net_w < -NOISE_W) > _NEGLIGIBLE_SHARE * net_w.sum(where=net_w > 0))
+@dataclass
+class Supply:
+    """Watts for each of the table's rows, NaN where they are not known."""
+
+    mains_w: NDArray[Any]
+    flows_w: dict[str, Floats]
+    origins: dict[str, str]  # of the mains and of each flow, in words
+    lacks_solar: bool = False  # so the mains is only a lower bound
 
 
-def house_watts(
-    metered_w: Floats, grid: Grid, choice: Choice, meter: PowerReader, options: ConvertOptions, notes: Notes
-) -> Floats:
-    """NaN where it is not known."""
-    if _is_whole_house(metered_w, grid, choice, meter):
-        notes.add("The mains is what the house uses, with its own generation counted already, so none is added.")
+@dataclass
+class SupplyReader:
+    rows: Grid
+    choice: Choice
+    meter: PowerReader
+    options: ConvertOptions
+    notes: Notes
+
+    def read(self, metered_w: Floats) -> Supply:
+        """`metered_w` is the series that was chosen as the mains: the house's use, or what passes its meter."""
+        supply = Supply(metered_w, {}, {"mains": self._describe(self.choice.mains)})
+        if self.options.import_only:
+            pass
+        elif self._is_whole_house(metered_w):
+            self._add_flows(supply)
+        elif self.choice.generation:
+            self._add_generation(supply)
+        else:
+            self._keep_export(supply)
+        supply.mains_w = _within_limits(supply.mains_w, self.rows.times_s, self.notes)
+        return supply
+
+    def _is_whole_house(self, metered_w: Floats) -> bool:
+        """Solar monitors call the whole house "consumed", and so do meters their import."""
+        choice, mains = self.choice, flat(self.choice.mains)
+        if choice.is_table and mains[0].name == "mains":
+            return self._table_holds_use(metered_w)
+        generation = choice.generation or [[each] for each in choice.unused_generation[:1]]
+        if not generation or sends_power_out(metered_w):
+            return False
+        if all(each.rule.whole_house for each in mains):
+            return True
+        if not all(fits(NAMES_USE, each.name) and not fits(NAMES_IMPORT, each.name) for each in mains):
+            return False
+        try:
+            return bool(choice.grid) or stands_in_sunshine(metered_w, self._total(generation))
+        except NeedsFlag:  # the generation's unit, which matters only if it is to be added
+            return False
+
+    def _table_holds_use(self, mains_w: Floats) -> bool:
+        """A table's `mains` is the house's use unless it plainly is the meter's. Then its flows are only suggested."""
+        choice = self.choice
+        solar = [term for term in choice.generation if term[0].name == SOLAR]
+        is_import = solar and not choice.grid and inverter.is_only_import(mains_w, self._total(solar))
+        if is_import or sends_power_out(mains_w):
+            choice.generation, choice.unused_generation = [], flat(choice.generation) + choice.unused_generation
+            return False
+        return bool(choice.generation or choice.grid)
+
+    def _add_flows(self, supply: Supply) -> None:
+        """Beside a mains that is the whole house already."""
+        choice = self.choice
+        if not choice.is_table:
+            self.notes.add("The mains is what the house uses, with its own generation counted already.")
         choice.counts_generation = True
-    elif choice.generation:
+        if choice.is_table or choice.generation:
+            self._read_own_supply(supply, choice.generation)
+        elif len(sole := terms_of(finest(choice.unused_generation))) == 1:  # of several, one may be the others' sum
+            with suppress(NeedsFlag):  # its unit
+                self._read_own_supply(supply, sole)
+        if choice.grid and choice.is_table:
+            supply.flows_w[GRID], supply.origins[GRID] = self._total(choice.grid), self._describe(choice.grid)
+            supply.lacks_solar = lacks_solar(pd.DataFrame({"mains": supply.mains_w, **supply.flows_w}))
+        elif supply.flows_w:
+            supply.flows_w[GRID] = grid_of(supply.mains_w, supply.flows_w)
+            supply.origins[GRID] = "the mains, less what is generated"
+            with suppress(NeedsFlag):
+                if choice.grid and choice.export:
+                    self._read_grid(supply, self._total(choice.grid), choice.grid)
+
+    def _add_generation(self, supply: Supply) -> None:
+        choice, times_s = self.choice, self.rows.times_s
         choice.counts_generation = True
-        if not choice.export and vanishes_by_day(grid.times_s, np.abs(metered_w)):
-            notes.add(
-                "The mains stops at 0 W, so all that is generated counts as used; if some is sent out, give --export."
-            )
-        if choice.export:
-            metered_w = metered_w - np.nan_to_num(grid.total(choice.export, meter.spans))
-        metered_w = _with_generation(metered_w, grid.total(choice.generation, meter.spans), notes)
-        notes.add(
-            f"Added the generation {meter.describe([each.key for each in flat(choice.generation)])} to the mains."
-        )
-        if sends_power_out(metered_w) and (metered_w < -NOISE_W).mean() > _MOST_LAGGING_SHARE:
+        self._read_own_supply(supply, choice.generation)
+        self._read_grid(supply, supply.mains_w, choice.mains)
+        if BATTERY not in supply.flows_w and vanishes_by_day(times_s, np.abs(supply.flows_w[GRID])):
+            self.notes.add(inverter.NEVER_EXPORTS)
+        supply.mains_w, supply.origins["mains"] = mains_of(supply.flows_w), "the sum of the flows"
+        if np.isnan(supply.mains_w).all():
+            raise NeedsFlag("the generation and the mains have no time in common; check --generation and --timezone")
+        if unknown := np.count_nonzero(np.isnan(supply.mains_w) & np.isfinite(supply.flows_w[GRID])):
+            self.notes.add(f"The generation is not known in {counted(unknown, 'row')}, so those are gaps.")
+        if SOLAR not in supply.flows_w and sends_power_out(supply.mains_w):
+            self._do_without_solar(supply)
+        elif inverter.falls_short(supply.mains_w):
             raise NeedsFlag(
-                f"even with the generation, the mains falls to {_lowest(metered_w, grid, notes)}; "
+                f"even with the generation, the mains falls to {self._lowest(supply.mains_w)}; "
                 "check its --unit and clock, and give --generation once for each inverter and battery"
             )
-    elif not options.import_only:
+
+    def _keep_export(self, supply: Supply) -> None:
+        """With no generation. Whoever names the import with --mains gets just that, with a warning."""
+        choice, metered_w = self.choice, supply.mains_w
+        is_grid = choice.is_table and choice.mains[0][0].name == GRID
         if sends_power_out(metered_w):
-            raise _generation_needed(
-                f"the mains is negative, down to {_lowest(metered_w, grid, notes)}", _labels(choice)
-            )
-        if choice.export:
-            _judge_export(metered_w, grid, choice, meter, options, notes)
+            first = choice.mains[0][0]
+            is_supply = first.rule.role == Role.GENERATION or _is_battery(first)
+            is_no_grid = (first.layout.is_table and not is_grid or is_supply) and not self.options.mains
+            if is_no_grid or choice.unused_generation or inverter.never_draws(metered_w):
+                raise _generation_needed(f"the mains is negative, down to {self._lowest(metered_w)}", _labels(choice))
+        elif choice.export and choice.mains_is_named and not self.options.export:
+            self._warn_of_export()
+            choice.export = []
+        self._read_grid(supply, metered_w, choice.mains)
+        if sends_power_out(supply.flows_w[GRID]) or self._exports(metered_w):
+            if choice.unused_generation:
+                exports = listed(channel.name for channel in flat(choice.export))
+                most_w = np.nanmax(np.abs(self._total(choice.export)))
+                raise _generation_needed(f"up to {most_w:,.0f} W flows out to the grid ({exports})", _labels(choice))
+            supply.mains_w = supply.flows_w[GRID]
+            self._do_without_solar(supply)
+        elif not is_grid:
+            supply.flows_w.clear()
         if choice.unused_generation:
-            notes.add(
+            self.notes.add(
                 f"If the mains is what passes the meter, it lacks what {listed(_labels(choice))} "
                 "supplies to the house; --generation adds that back."
             )
-    return _within_limits(metered_w, grid.times_s, notes)
+
+    def _do_without_solar(self, supply: Supply) -> None:
+        supply.mains_w, supply.lacks_solar = supply.mains_w.clip(min=0), True
+        self.notes.add(_LACKS_SOLAR)
+
+    def _exports(self, import_w: Floats) -> bool:
+        export_w = np.abs(self._total(self.choice.export)) if self.choice.export else np.zeros(0)
+        return bool(export_w[export_w > NOISE_W].sum() > NEGLIGIBLE_SHARE * np.nansum(import_w))
+
+    def _warn_of_export(self) -> None:
+        exports = flat(self.choice.export)
+        if any(len(np.unique(values[np.isfinite(values)])) > 1 for values in (each.read().values for each in exports)):
+            names = listed(channel.name for channel in exports)
+            self.notes.add(f"Power also flows out ({names}), so the mains lacks what is generated; see --export.")
+
+    def _read_grid(self, supply: Supply, import_w: Floats, imports: Sum) -> None:
+        exports = [term for term in self.choice.export if not _is_battery(term[0])]
+        supply.flows_w[GRID], supply.origins[GRID] = import_w, self._describe(imports)
+        if not exports:
+            return
+        export_w = np.nan_to_num(self._total(exports))
+        export_w = -export_w if export_w.sum() < 0 else export_w
+        supply.flows_w[GRID] = import_w - export_w
+        supply.origins[GRID] += f", less {self._describe(exports)}"
+        both_w = np.nansum(np.minimum(import_w, export_w).clip(min=0))
+        if both_w > NEGLIGIBLE_SHARE * np.nansum(import_w):
+            netted = energy(both_w * self.rows.period_s / JOULES_PER_KWH)
+            self.notes.add(f"{netted} went both in and out within one row, and cancels out in `grid` and in a bill.")
+
+    def _read_own_supply(self, supply: Supply, generation: Sum) -> None:
+        """A battery is told from panels by its name, or since it takes power too."""
+        times_s, names = self.rows.times_s, dict[str, list[Channel]]()
+        for term in generation:
+            watts = self._total([term])
+            is_battery = _is_battery(term[0]) or term[0].name != SOLAR and inverter.goes_both_ways(watts)
+            flow = BATTERY if is_battery else SOLAR
+            if not (self.choice.is_table and self.choice.grid):  # which is whole as it stands
+                if flow == SOLAR and inverter.counts_below_zero(watts):
+                    self.notes.add(f"{term[0].name!r} is counted below zero, so its sign was turned.")
+                watts = (inverter.held_briefly if is_battery else inverter.as_solar)(times_s, watts)
+            supply.flows_w[flow] = supply.flows_w.get(flow, 0) + watts
+            names.setdefault(flow, []).extend(term)
+        supply.origins |= {flow: self._describe([channels]) for flow, channels in names.items()}
+        if charging := [term for term in self.choice.export if _is_battery(term[0])]:
+            supply.flows_w[BATTERY] = supply.flows_w.get(BATTERY, 0) - np.abs(np.nan_to_num(self._total(charging)))
+            supply.origins[BATTERY] = f"{supply.origins.get(BATTERY, 'nothing')}, less {self._describe(charging)}"
+
+    def _total(self, terms: Sum) -> Floats:
+        return self.rows.total(terms, self.meter.spans)
+
+    def _describe(self, terms: Sum) -> str:
+        return self.meter.describe(keys_of(terms))
+
+    def _lowest(self, watts: Floats) -> str:
+        row = np.nanargmin(watts)
+        return f"{watts[row]:,.0f} W at {self.notes.moment(self.rows.times_s[row])}"
 
 
 def judge_sunshine(
-    mains_w: NDArray[Any], grid: Grid, choice: Choice, generated: list[str], options: ConvertOptions, notes: Notes
+    supply: Supply, grid: Grid, choice: Choice, generated: list[str], options: ConvertOptions, notes: Notes
 ) -> None:
     """A mains that vanishes by day is only the import. `generated` are series that look like solar power."""
+    if supply.lacks_solar and generated:
+        raise _generation_needed("power flows out to the grid", generated)
     rows = glimpses(grid.times_s)
-    if choice.counts_generation or options.import_only or not vanishes_by_day(grid.times_s[rows], mains_w[rows]):
+    is_explained = choice.counts_generation or options.import_only or supply.lacks_solar
+    if is_explained or not vanishes_by_day(grid.times_s[rows], supply.mains_w[rows]):
         return
     if (suspects := _labels(choice) + generated) and not choice.mains_is_named:
         raise _generation_needed("the mains sits at 0 W for hours of the day", suspects)
     notes.add(HIDDEN_BY_DAY)
 
 
-def _is_whole_house(metered_w: Floats, grid: Grid, choice: Choice, meter: PowerReader) -> bool:
-    """Solar monitors call the whole house "consumed", and so do meters their import."""
-    mains, generation = flat(choice.mains), choice.generation or [[each] for each in choice.unused_generation[:1]]
-    if not generation or sends_power_out(metered_w):
-        return False
-    if all(each.rule.whole_house for each in mains):
-        return True
-    if not all(fits(NAMES_USE, each.name) and not fits(NAMES_IMPORT, each.name) for each in mains):
-        return False
-    try:
-        return choice.import_is_unused or stands_in_sunshine(metered_w, grid.total(generation, meter.spans))
-    except NeedsFlag:  # the generation's unit, which matters only if it is to be added
-        return False
+def _is_battery(channel: Channel) -> bool:
+    return channel.rule.battery or not channel.layout.states_roles and fits(_NAMES_BATTERY, channel.label)
 
 
 def _labels(choice: Choice) -> list[str]:
     return [channel.label for channel in choice.unused_generation]
 
 
-def _lowest(watts: Floats, grid: Grid, notes: Notes) -> str:
-    row = np.nanargmin(watts)
-    return f"{watts[row]:,.0f} W at {notes.moment(grid.times_s[row])}"
-
-
 def _generation_needed(fault: str, suspects: list[str]) -> NeedsFlag:
     perhaps = f" (perhaps {listed(suspects)})" if suspects else ""
     return NeedsFlag(
         f"{fault}, which means solar, a battery or a reversed clamp. Name the generation with --generation COLUMN"
-        f"{perhaps} to add it back, or count only what is drawn with --import-only"
+        f"{perhaps} to add it back, or count only what is drawn with --import-only. In a table, a column that exports "
+        "is called `grid`"
     )
-
-
-def _judge_export(
-    import_w: Floats, grid: Grid, choice: Choice, meter: PowerReader, options: ConvertOptions, notes: Notes
-) -> None:
-    """Whoever names the import with --mains gets it, with a warning. We do not pick it for a house that exports."""
-    exports = flat(choice.export)
-    names = listed(channel.name for channel in exports)
-    if choice.mains_is_named and not options.export:
-        if any(len(np.unique(values[np.isfinite(values)])) > 1 for values in (each.read().values for each in exports)):
-            notes.add(f"Power also flows out ({names}), so the mains lacks what is generated; see --generation.")
-        return
-    export_w = np.abs(grid.total(choice.export, meter.spans))
-    if export_w[export_w > NOISE_W].sum() > _NEGLIGIBLE_SHARE * np.nansum(import_w):
-        raise _generation_needed(f"up to {np.nanmax(export_w):,.0f} W flows out to the grid ({names})", _labels(choice))
-
-
-def _with_generation(net_w: Floats, generation_w: Floats, notes: Notes) -> Floats:
-    known = np.flatnonzero(np.isfinite(generation_w))
-    if not len(known):
-        raise NeedsFlag("the generation and the mains have no time in common; check --generation and --timezone")
-    if np.nanmax(generation_w) < -np.nanmin(generation_w) / 20:
-        notes.add("The generation is counted below zero, so its sign was turned.")
-        generation_w = -generation_w
-    asleep = np.isnan(generation_w) & (net_w >= 0)  # an inverter that is off at night reports nothing
-    asleep[: known[0]] &= abs(generation_w[known[0]]) < 5 * NOISE_W
-    asleep[known[-1] :] &= abs(generation_w[known[-1]]) < 5 * NOISE_W
-    if asleep.any():
-        notes.add(f"The generation is not known in {counted(asleep.sum(), 'row')} that draw power, and counts as 0.")
-    return net_w + np.where(asleep, 0, generation_w)
 
 
 def _within_limits(mains_w: Floats, times_s: Floats, notes: Notes) -> Floats:

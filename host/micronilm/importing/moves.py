@@ -13,9 +13,9 @@ import pandas as pd
 
 from micronilm.errors import MicronilmError
 from micronilm.importing.text.names import without_unit, words
+from micronilm.table.flows import RESERVED
 from micronilm.table.frames import appliance_names
 from micronilm.wording import duration, listed
-from nilmcore.limits import NOT_APPLIANCES
 
 _log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def with_moves(table: pd.DataFrame, path: str | PathLike[str], zone: tzinfo) -> 
             raise MicronilmError(f"{following.place}: {move.plug!r} is on two appliances at once; correct the dates")
         if not move.appliance:
             continue
-        if words(move.appliance) in map(words, (*kept.columns, *NOT_APPLIANCES)):
+        if words(move.appliance) in map(words, (*kept.columns, *RESERVED)):
             raise MicronilmError(f"{move.place}: the name {move.appliance!r} is taken by another column; change it")
         rows = (move.since_s[1] <= times_s) & (
             times_s < min(move.until_s[0], following.since_s[0] if following else inf)

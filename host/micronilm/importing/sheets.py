@@ -23,6 +23,8 @@ from micronilm.importing.text.numbers import Floats, Kind
 from micronilm.importing.text.outline import Head, Outline, outline_of
 from micronilm.importing.timeline import Timeline
 from micronilm.importing.wall_clock import zone_in_header
+from micronilm.table.flows import FLOWS
+from micronilm.table.frames import flow_spellings
 from micronilm.table.units import DAY_S, Quantity, Unit
 from micronilm.table.zones import zone_called
 from micronilm.wording import counted, listed
@@ -52,8 +54,11 @@ def channels_in(head: Head, options: ConvertOptions, notes: Notes, layout: Layou
 
 def _with_table_names(outline: Outline, layout: Layout) -> tuple[Outline, Layout]:
     named = table_names(outline.names)
-    if sum(words(name) == "mains" for name, _ in named) > 1:
-        raise MicronilmError(f"{outline.path} has two columns called mains; rename one")
+    renames = flow_spellings([name for name, _ in named])
+    named = [(renames.get(name, name), unit) for name, unit in named]
+    for only in ("mains", *FLOWS):
+        if sum(words(name) == only for name, _ in named) > 1:
+            raise MicronilmError(f"{outline.path} has two columns called {only}; rename one")
     stated = [replace(layout.rule_for(name), match=words(name), unit=unit) for name, unit in named if unit]
     return replace(outline, names=[name for name, _ in named]), replace(layout, columns=stated + layout.columns)
 
@@ -151,18 +156,20 @@ class _Sheet:
         layout, label = self._layout, name
         rule = layout.rule_for(self._label_in(layout.roles_in, rows) if layout.roles_in else name)
         apparent = rule.apparent or words(self._label_in("quantity", rows)) == Quantity.APPARENT
-        if not layout.is_table:  # where `heater 2 kW` is only a name
+        if not layout.is_table or layout.guess_roles:  # in a table, `heater 2 kW` is only a name
             if rule.named_by_file or fits(_NAMES_NOTHING, without_unit(name)):
                 label = stem_of(self._path) if beside == 1 or rule.named_by_file else f"{stem_of(self._path)} {name}"
                 rule = layout.rule_for(label) if layout.guess_roles and beside == 1 else rule
             beside_it = unit_beside(column, rows, self._columns, str(self._path))
             rule = replace(rule, unit=rule.unit or unit_in(f"[{beside_it}]") or unit_in(name) or unit_in(column.name))
             apparent = apparent or fits(_NAMES_APPARENT, name) or fits(_NAMES_APPARENT, beside_it)
-            may_be_id = beside > 1 and rule.role == Role.APPLIANCE and layout.guess_roles and not layout.usual_unit
+            may_be_id = beside > 1 and rule.role == Role.APPLIANCE and layout.guess_roles
+            may_be_id &= not rule.unit if layout.is_table else not layout.usual_unit
             if fits(_NOT_ELECTRICITY, beside_it) or may_be_id and is_an_id(column, rows):
                 rule = replace(rule, role=Role.UNUSED)
         aliases = () if self._key else (f"column {column.place}",)
-        return Channel(name, label, self._path, layout, replace(rule, apparent=apparent), read, aliases)
+        rule = replace(rule, apparent=apparent)
+        return Channel(name, label, self._path, layout, rule, read, aliases, place=column.place)
 
     def _find_key(self) -> Column | None:
         if self._layout.series or not self._layout.guess_roles:

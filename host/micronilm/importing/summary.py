@@ -6,10 +6,12 @@ from datetime import tzinfo
 import numpy as np
 import pandas as pd
 
+from micronilm.table.flows import BATTERY, FLOWS, GRID
 from micronilm.table.spans import held_s, kwh_of
 from micronilm.wording import counted, duration, moment
 
 _WIDEST_NAME = 30
+_WAYS = {GRID: ("imported", "exported"), BATTERY: ("discharged", "charged")}
 
 
 def summary_of(table: pd.DataFrame, period_s: int, origins: Mapping[str, str], zone: tzinfo) -> list[str]:
@@ -22,13 +24,16 @@ def summary_of(table: pd.DataFrame, period_s: int, origins: Mapping[str, str], z
         f"{counted(len(table), 'row')}, one every {period_s:,} s, "
         f"from {moment(times_s[0], zone)} to {moment(times_s[-1], zone)} {zone}, with {gaps}."
     ]
-    width, mains_w = min(_WIDEST_NAME, max(map(len, origins))), table["mains"].to_numpy()
-    for name, origin in origins.items():
+    width = min(_WIDEST_NAME, max(map(len, table.columns)))
+    for name in table.columns.drop("time"):
         watts = table[name].to_numpy()
-        line = f"  {name:{width}} {kwh_of(watts, lengths_s):10,.3f} kWh  from {origin}"
+        line = f"  {name:{width}} {kwh_of(watts, lengths_s):10,.3f} kWh  from {origins[name]}"
+        if name in _WAYS and (watts < 0).any():
+            ways = zip((watts.clip(min=0), -watts.clip(max=0)), _WAYS[name], strict=True)
+            line += "; " + ", ".join(f"{kwh_of(one_way_w, lengths_s):,.3f} {way}" for one_way_w, way in ways)
         if unknown := np.count_nonzero(np.isnan(watts)):
             line += f"; not known in {counted(unknown, 'row')}"
-        if (watts > 1.2 * mains_w + 50).mean() > 0.05:
+        if name not in FLOWS and "mains" in table and (watts > 1.2 * table["mains"].to_numpy() + 50).mean() > 0.05:
             line += "; often above the mains, so check its unit and clock"
         lines.append(line)
     return lines

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from micronilm.jit import compiled
 from micronilm.models.batch import Ints
 from micronilm.models.model_file import ModelSource, as_model
+from micronilm.table.flows import load_name
 from micronilm.table.frames import appliance_names
 from micronilm.table.spans import Seconds
 from micronilm.table.units import HOUR_S
@@ -105,7 +106,7 @@ def changes_in(rows: pd.DataFrame, step_s: int, model: ModelSource | None = None
     """
     core = None if model is None else as_model(model).core
     names = core.names if core else appliance_names(rows)
-    parts_w = rows[[*names, "other"]].fillna(0).clip(0, MOST_WATTS).round().to_numpy(np.int32).T
+    parts_w = rows[[*map(load_name, names), "other"]].fillna(0).clip(0, MOST_WATTS).round().to_numpy(np.int32).T
     watts, other_w = parts_w[:-1], np.array(parts_w[-1])
     first = 0 if core else min(_USUAL_DAYS * DAY_S // step_s, len(rows) // 2)
     limits = core.limits if core else usual_limits(watts[:, :first], other_w[:first], step_s)

@@ -16,6 +16,7 @@ from micronilm.models.batch import BatchAlwaysOn, BatchDecoder, Ints, minutes_of
 from micronilm.models.changes import Change, Watcher
 from micronilm.models.methods import Method
 from micronilm.models.model_file import ModelFile, ModelSource, as_model
+from micronilm.table.flows import load_name, refuse_if_lacks_solar, supply_of, with_flows
 from micronilm.table.frames import peeked, period_of, quantity_of
 from micronilm.table.frozen import Mask, with_frozen
 from micronilm.table.rates import PERIOD_TOLERANCE, Pace
@@ -32,7 +33,7 @@ _PERIODS_AT_ONCE = 1 << 20  # a slow row is a reading for each period that it co
 
 
 def run(model: ModelSource, table: Source, *, timezone: str | None = None) -> pd.DataFrame:
-    """`time,mains,<appliances>,always_on,other` for each row.
+    """`time,mains,<flows>,<appliances>,always_on,other` for each row.
 
     `attrs["fallbacks"]` counts readings that training never saw, and `attrs["changes"]` says how the home has changed.
     """
@@ -81,8 +82,7 @@ class Decoding:
         self._owed = np.empty((2, 0), np.int64)  # the time and the mains of each reading that a delay holds back
         self._averager: Averager | None = None  # from the first row that is faster or slower than the model
         self._last_s: int | None = None
-        self._times_s = np.empty(0, np.int64)  # of the rows that wait
-        self._mains_w = np.empty(0, np.int32)
+        self._waiting = pd.DataFrame()  # the time, the mains and the flows of the rows that have no answer yet
         self._frozen = np.empty(0, np.bool_)
         self._quantity = Quantity.REAL
         self.readings = 0
@@ -107,12 +107,14 @@ class Decoding:
         pace = Pace(self._model.period_s, first_step_s or self._model.period_s)
         for piece, frozen in with_frozen(pieces, live=True):
             times_s, mains_w = piece["time"].to_numpy(), piece["mains"].to_numpy()
+            self._waiting = pd.concat([self._waiting, supply_of(piece)]) if len(self._waiting) else supply_of(piece)
             for rows in _within_reach(times_s, _PERIODS_AT_ONCE * self._model.period_s):
                 yield self._answered(self._feed(times_s[rows], mains_w[rows], frozen[rows], pace))
         last = [self._decode(*self._averager.finish())] if self._averager else []
         yield self._answered(np.hstack([*last, self._with_always_on(self._decoder.drain())]))
 
     def _check_fit(self, piece: pd.DataFrame) -> None:
+        refuse_if_lacks_solar(piece)
         period_s, model_s = period_of(piece["time"].to_numpy()), self._model.period_s
         if period_s > model_s * PERIOD_TOLERANCE and len(piece) >= _ROWS_TO_TELL_A_PERIOD:
             raise MicronilmError(
@@ -128,8 +130,6 @@ class Decoding:
     def _feed(self, times_s: Seconds, mains_w: NDArray[np.int32], frozen: Mask, pace: Pace) -> NDArray[np.int32]:
         """Let these rows wait, and return the answers that they make ready. To the decoder, frozen rows are a gap."""
         period_s, unanswered = self._model.period_s, int((~self._frozen).sum())
-        self._times_s = np.concatenate([self._times_s, times_s])
-        self._mains_w = np.concatenate([self._mains_w, mains_w])
         self._frozen = np.concatenate([self._frozen, frozen])
         if frozen.any():
             times_s, mains_w = times_s[~frozen], mains_w[~frozen]
@@ -171,13 +171,13 @@ class Decoding:
         count = answers.shape[1]
         if self._frozen.any():  # they go out as soon as the rows before them do
             count = np.append(np.flatnonzero(~self._frozen), len(self._frozen))[count]
-        times_s, self._times_s = np.split(self._times_s, [count])
-        mains_w, self._mains_w = np.split(self._mains_w, [count])
+        supply, self._waiting = self._waiting[:count], self._waiting[count:]
+        times_s, mains_w = supply["time"].to_numpy(), supply["mains"].to_numpy()
         frozen, self._frozen = np.split(self._frozen, [count])
         if frozen.any():
             decoded, answers = answers, np.zeros((len(answers), count), np.int32)
             answers[:, ~frozen] = decoded
-        names = self._model.names
+        names = [*map(load_name, self._model.names)]
         watts, percents = np.split(answers[:-1], [len(names)])
         if self._averager and self._model.method != Method.PAPER:  # a row below its period's mean must not overspend
             watts = shared_out(watts, mains_w)
@@ -189,7 +189,7 @@ class Decoding:
         rest = {"always_on": always_on_w, "other": left_w - always_on_w}
         rows = pd.DataFrame({"time": times_s, "mains": mains_w, **parts, **rest}, copy=False)
         rows.attrs["quantity"] = self._quantity
-        return rows
+        return with_flows(rows, supply)
 
 
 def _within_reach(times_s: Seconds, reach_s: int) -> Iterator[slice]:

@@ -15,6 +15,7 @@ from micronilm.reporting.appliances import Appliance, Naming
 from micronilm.reporting.run_log import RunLog, Runs
 from micronilm.reporting.timeline import LatestDays, Timeline, TimelineBuilder
 from micronilm.reporting.truth import Comparison
+from micronilm.table.flows import refuse_if_lacks_solar
 from micronilm.table.frames import period_of, quantity_of
 from micronilm.table.frozen import with_frozen
 from micronilm.table.runs import Habit
@@ -78,6 +79,7 @@ def summarize_chunks(
     chunks = (chunk for chunk in result if len(chunk))
     if (first := next(chunks, None)) is None:
         raise MicronilmError("the result has no readings")
+    refuse_if_lacks_solar(first)
     naming = Naming(first, home)
     if len(names := list(naming.appliances)) > _MOST_CARDS:
         raise MicronilmError(f"a report shows at most {_MOST_CARDS} appliances; add up or drop the smallest")

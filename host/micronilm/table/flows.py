@@ -48,7 +48,7 @@ def flow_names(table: "pd.DataFrame") -> list[str]:
 
 def load_name(name: str) -> str:
     """The column of an appliance that was given a flow's name before there were flows."""
-    return f"{name}_load" if name in FLOWS else name
+    return f"{name}_load" if name.casefold() in FLOWS else name
 
 
 def sends_power_out(net_w: "NDArray[Any]") -> bool:

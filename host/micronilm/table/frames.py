@@ -1,6 +1,6 @@
-"""The table as a frame: `time,mains,<appliances>` in unix seconds and watts."""
+"""The table as a frame: `time,mains,<flows>,<appliances>` in unix seconds and watts."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -9,17 +9,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from micronilm.errors import MicronilmError
+from micronilm.table import flows
+from micronilm.table.flows import BATTERY, FLOWS, GRID, RESERVED, SOLAR
+from micronilm.table.inverter import as_solar, held_briefly
 from micronilm.table.units import ENERGY, JOULES_PER_WH, LATEST_S, Quantity, TableOptions, Unit, scale_of
 from micronilm.table.wall_clock import to_utc
 from micronilm.table.zones import zone_called
-from nilmcore.limits import MOST_WATTS, NOT_APPLIANCES
+from nilmcore.limits import MOST_WATTS
 
 BATCH_ROWS = 1 << 18
 _DEFAULTS = TableOptions()
 
 
 def appliance_names(table: pd.DataFrame) -> list[str]:
-    return [name for name in table.columns if name not in NOT_APPLIANCES]
+    return [name for name in table.columns if name not in RESERVED]
 
 
 def quantity_of(table: pd.DataFrame) -> Quantity:
@@ -32,32 +35,70 @@ def period_of(times_s: NDArray[np.int64]) -> int:
 
 
 def checked(table: "pd.DataFrame | pd.Series[Any]", options: TableOptions = _DEFAULTS) -> pd.DataFrame:
-    """A caller's frame in the standard form: int64 time, int32 mains, and appliances with NaN for not known.
+    """A caller's frame in the standard form: int64 time, int32 mains, then flows and appliances, NaN where not known.
 
     The times may be the index, and a Series is the mains.
     """
-    table = with_time_column(table.to_frame("mains") if isinstance(table, pd.Series) else table)
-    for needed in ("time", "mains"):
+    if isinstance(table, pd.Series):
+        table = table.to_frame(GRID if table.name == GRID else "mains")
+    table = with_time_column(table)
+    table = table.rename(columns=flow_spellings([*map(str, table.columns)]))
+    for needed in ("time", metered_in(table.columns)):
         if needed not in table.columns:
-            raise MicronilmError(f"the table has no `{needed}` column; it needs time,mains,<appliances>")
+            raise MicronilmError(f"the table has no `{needed}` column; it needs `time`, and `mains` or `grid`")
     if table.columns.has_duplicates:
         raise MicronilmError(f"the table has two columns called {table.columns[table.columns.duplicated()][0]!r}")
     quantity = _quantity_in(table, options)
-    table = table.drop(columns="quantity", errors="ignore").dropna(subset=["time", "mains"])
+    table = table.drop(columns="quantity", errors="ignore").dropna(subset=["time", metered_in(table.columns)])
     times_s = seconds_of(table["time"], options.timezone)
     if (np.diff(times_s) <= 0).any():
         raise MicronilmError("the table's times do not rise from row to row; `micronilm convert` puts them in order")
     scale = _watts_per_unit(options, times_s)
     watts = {name: _watts_of(table[name], scale) for name in table.columns if name != "time"}
-    if len(table) and not 0 <= watts["mains"].min() <= watts["mains"].max() <= MOST_WATTS:
-        raise MicronilmError(f"the mains leaves the range 0 to {MOST_WATTS:,} W; check its unit")
     for name in appliance_names(table):
         watts[name][watts[name] > MOST_WATTS] = np.nan
         watts[name][watts[name] < 0] = 0
-    columns = {"time": times_s, **watts, "mains": np.rint(watts["mains"]).astype(np.int32)}
-    standard = pd.DataFrame(columns, index=table.index, copy=False)
+    standard = pd.DataFrame({"time": times_s, **watts}, index=table.index, copy=False)
     standard.attrs = {**table.attrs, "quantity": quantity, **read_as(options)}
+    if flows.flow_names(standard):
+        standard = _with_all_flows(standard)
+    if len(standard) and not 0 <= standard["mains"].min() <= standard["mains"].max() <= MOST_WATTS:
+        raise MicronilmError(
+            f"the mains leaves the range 0 to {MOST_WATTS:,} W; check its unit, or call it `grid` if it exports"
+        )
+    standard["mains"] = np.rint(standard["mains"]).astype(np.int32)
     return standard
+
+
+def metered_in(names: Container[str]) -> str:
+    """The column without which a row is a gap."""
+    return GRID if GRID in names and "mains" not in names else "mains"
+
+
+def flow_spellings(names: list[str]) -> dict[str, str]:
+    """What to rename: a flow in another letter case, and the appliance of a result from before there were flows."""
+    spelled = {name: name.casefold() for name in names if name.casefold() in FLOWS}
+    if "other" in names and [*spelled.values()] == [BATTERY]:
+        return {name: flows.load_name(name) for name in spelled}
+    return {name: flow for name, flow in spelled.items() if name != flow}
+
+
+def _with_all_flows(table: pd.DataFrame) -> pd.DataFrame:
+    """With whichever of `mains` and `grid` follows from the rest, in the standard order."""
+    times_s = table["time"].to_numpy()
+    given_w = {name: table[name].where(table[name].abs() <= MOST_WATTS).to_numpy() for name in flows.flow_names(table)}
+    if not {"mains", GRID} <= {*table.columns}:
+        for name, mended in (SOLAR, as_solar), (BATTERY, held_briefly):
+            if name in given_w:
+                given_w[name] = mended(times_s, given_w[name])
+    if GRID not in given_w:
+        given_w[GRID] = flows.grid_of(table["mains"].to_numpy(), given_w).round(1)
+    table = table.assign(**given_w)
+    table.attrs[flows.LACKS_SOLAR] = flows.lacks_solar(table)
+    mains_w = table["mains"] if "mains" in table.columns else flows.mains_of(given_w).clip(min=0)
+    rest = table.drop(columns=["mains", *given_w], errors="ignore")
+    rest.insert(1, "mains", mains_w)
+    return flows.with_flows(rest, table).dropna(subset="mains")
 
 
 def with_time_column(table: pd.DataFrame) -> pd.DataFrame:

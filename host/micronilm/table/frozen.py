@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from micronilm.table.flows import with_flows
 from micronilm.table.spans import Seconds
 from micronilm.table.units import DAY_S, HOUR_S
 from micronilm.wording import duration
@@ -151,15 +152,15 @@ def frozen_rows(table: pd.DataFrame) -> Mask:
 
 
 def restored(result: pd.DataFrame, piece: pd.DataFrame, frozen: Mask) -> pd.DataFrame:
-    """The result for a piece's other rows, with its frozen rows put back: their watts are all `other`."""
+    """The result for a piece's other rows, with its flows and its frozen rows put back. Their watts are all `other`."""
     if not frozen.any():
-        return result
+        return with_flows(result, piece)
     whole = {}
     for name, column in result.items():
         source = {"time": "time", "mains": "mains", "other": "mains"}.get(str(name))
         whole[name] = np.full(len(piece), piece[source] if source else 0, column.to_numpy().dtype)
         whole[name][~frozen] = column
-    return pd.DataFrame(whole, copy=False)
+    return with_flows(pd.DataFrame(whole, copy=False), piece)
 
 
 def _opening(pieces: Iterator[pd.DataFrame]) -> list[pd.DataFrame]:

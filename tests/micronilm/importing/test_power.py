@@ -195,7 +195,12 @@ def test_negative_mains_needs_the_generation(converted):
         converted(lines)
     assert converted(lines, import_only=True)["mains"].tolist() == [300, 0, 100]
     table = converted(lines, generation="solar")
-    assert list(table) == ["time", "mains", "fridge"] and table["mains"].tolist() == [300, 500]
+    assert table.drop(columns="time").to_dict("list") == {
+        "mains": [300, 500],
+        "grid": [-700, 100],
+        "solar": [1000, 400],
+        "fridge": [80, 0],
+    }
 
 
 def test_an_inverter_that_sleeps_at_night_and_counts_below_zero(converted):

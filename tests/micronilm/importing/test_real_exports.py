@@ -60,7 +60,6 @@ def test_energy_within_half_a_percent(shared_data, file, flags, columns):
         # A battery's signed energy has no place in a table of what a house uses.
         ("home_assistant/history_power.csv", "the mains is negative.*--generation.*--import-only"),
         ("redd", "--mains one of 'microwave', 'refrigerator'"),
-        ("homewizard/p1_15min.csv", "flows out to the grid"),
         ("dsmr_reader/export_hour.csv", "states no unit"),
         ("fluvius/electricity_15min.csv", "--timezone"),
     ],

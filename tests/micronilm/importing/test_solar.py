@@ -29,7 +29,7 @@ def history(**entities):
     return ["entity_id,state,last_changed", *rows]
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES[1:])
 def test_an_export_with_such_a_series_asks_for_the_generation(converted, name):
     lines = history(grid_power=IMPORT_W, **{name: EXPORT_W})
     with pytest.raises(MicronilmError, match=f"sensor.{name}.*--generation|--generation.*sensor.{name}"):
@@ -69,7 +69,7 @@ def test_a_mains_that_vanishes_each_midday_is_remarked_on(saved, caplog):
 def test_generation_is_not_added_to_what_is_the_whole_house_already(converted, caplog, with_meter, flags):
     meter = {"Exported to Grid W": EXPORT_W, "Imported from Grid W": IMPORT_W} if with_meter else {}
     table = converted(wide(**{"Produced W": SUN_W, "Consumed W": HOUSE_W}, **meter), **flags)
-    assert table.to_dict("list") == {"time": list(TIMES_S), "mains": list(HOUSE_W)}
+    assert table.to_csv(index=False) == wide(mains=HOUSE_W, grid=HOUSE_W - SUN_W, solar=SUN_W + 0)
     assert "--generation" not in caplog.text
 
 
@@ -84,6 +84,5 @@ def test_a_net_counter_keeps_its_import(converted, kwh, daily, start_kwh):
     steps_kwh = pd.Series(np.append(0, net_w[:-1] / 12000))
     counts = steps_kwh.groupby((TIMES_S - 1) // 86400).cumsum() if daily else start_kwh + steps_kwh.cumsum()
     lines = history(grid_energy=counts.round(5)) if daily else wide(**{"Net kWh": counts.round(5)})
-    with pytest.raises(MicronilmError, match="solar"):
-        converted(lines)
+    assert kwh(converted(lines)) == {"grid": pytest.approx(steps_kwh.sum(), abs=0.05)}
     assert kwh(converted(lines, import_only=True))["mains"] == pytest.approx(steps_kwh.clip(lower=0).sum(), abs=0.005)

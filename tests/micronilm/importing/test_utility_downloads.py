@@ -55,7 +55,7 @@ def test_a_column_states_the_unit(converted, kwh, name):
 
 def test_numbers_that_name_the_meter_are_no_appliances(converted):
     rows = (f"{640000000000 + n // 20},3,{at(n)},{3 * wh(n)},8" for n in range(30))
-    assert list(converted(["Punkt,Tuote,Time,Grid W,router W", *rows])) == ["time", "mains", "router"]
+    assert list(converted(["Punkt,Tuote,Time,Grid W,router W", *rows])) == ["time", "mains", "grid", "router"]
 
 
 def test_columns_of_one_name_are_never_added_unasked(converted, kwh):

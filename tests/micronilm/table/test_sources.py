@@ -48,7 +48,7 @@ def test_parquet_streams_and_keeps_names_blanks_and_the_quantity(home, tmp_path,
     home.attrs["quantity"] = "apparent"
     storage.write_table(home, path := tmp_path / "home.parquet")
     assert pd.read_parquet(path)["=tv"].equals(home["=tv"])
-    pieces = list(micronilm.table.stream_table(path))
+    pieces = list(micronilm.stream_table(path))
     assert len(pieces) == 6 and pd.concat(pieces, ignore_index=True).equals(home)
     assert pieces[0].attrs["quantity"] == "apparent"
 

@@ -12,6 +12,7 @@ from typing import Any
 from micronilm.importing.options import ConvertOptions, DateOrder, NeedsFlag, NoTimes
 from micronilm.importing.text.names import words
 from micronilm.importing.text.outline import TIME_NAME, Outline
+from micronilm.table.flows import RESERVED
 from micronilm.table.units import Unit
 from micronilm.wording import listed
 
@@ -21,6 +22,7 @@ _NAMES_START = r".*\b(start|from|begin|von|van)\b.*"
 
 class Role(StrEnum):
     MAINS = "mains"  # or a leg or tariff of it
+    GRID = "grid"  # a table's, beside its mains
     EXPORT = "export"
     GENERATION = "generation"
     APPLIANCE = "appliance"
@@ -37,6 +39,7 @@ class Rule:
     apparent: bool = False
     named_by_file: bool = False
     whole_house: bool = False  # what is generated and used is in it already
+    battery: bool = False  # its generation is a battery's discharge, or its export the charging
     in_tables: bool = False  # a guess that holds for a table's columns too
 
 
@@ -126,16 +129,16 @@ def layout_called(name: str) -> Layout:
 
 
 def are_table_columns(names: list[str]) -> bool:
-    """False if there is something that people leave in a table and that is no appliance: row numbers, or solar."""
-    return all(_role_in_table(name, "other" in names) in (Role.MAINS, Role.APPLIANCE) for name in names)
+    """False if there is something that people leave in a table and that is no appliance: row numbers, or `pv`.
+
+    Beside `grid` alone, which heads many an export too, any other column is in doubt.
+    """
+    layout, others = layout_called("result" if "other" in names else "table"), set(names).difference(RESERVED)
+    return all("mains" in names and layout.rule_for(name).role == Role.APPLIANCE for name in others)
 
 
 def is_supply(name: str, in_result: bool) -> bool:
-    return _role_in_table(name, in_result) in (Role.EXPORT, Role.GENERATION)
-
-
-def _role_in_table(name: str, in_result: bool) -> Role:
-    return layout_called("result" if in_result else "table").rule_for(name).role
+    return layout_called("result" if in_result else "table").rule_for(name).role in (Role.EXPORT, Role.GENERATION)
 
 
 def labelled_layout(file_name: str) -> Layout | None:

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 
+from micronilm.table.flows import GRID, RESERVED
 from micronilm.table.units import Unit
-from nilmcore.limits import MOST_NAME_BYTES, NOT_APPLIANCES
+from nilmcore.limits import MOST_NAME_BYTES
 
 _UNIT_AT_END = r"(?i)\s*[(\[]k?wh?[)\]]$|[ _]k?wh?$"
 _UNIT_WORDS = {
@@ -39,12 +40,12 @@ def tidy(name: str) -> str:
 
 
 def table_names(header: list[str]) -> list[tuple[str, Unit | None]]:
-    """A table's names and units. How it spells `mains` shows whether it was re-cased or had units put on."""
-    mains = next(name for name in header if without_unit(name) == "mains")
-    reserved = {words(name): name for name in NOT_APPLIANCES}
+    """A table's names and units. How it spells `mains` or `grid` shows whether it was re-cased or had units put on."""
+    key, mains = next((key, name) for key in ("mains", GRID) for name in header if without_unit(name) == key)
+    reserved = {words(name): name for name in RESERVED}
     named = []
     for cell in header:
-        name = re.sub(_UNIT_AT_END, "", cell) if words(mains) != "mains" else cell
+        name = re.sub(_UNIT_AT_END, "", cell) if words(mains) != key else cell
         unit = unit_in(cell[len(name) :])
-        named.append((name if "mains" in mains else reserved.get(words(name), name.lower()), unit))
+        named.append((name if key in mains else reserved.get(words(name), name.lower()), unit))
     return named

@@ -20,6 +20,7 @@ from micronilm.models.compiler.paper import compile_paper
 from micronilm.models.methods import DEFAULT_METHOD, DEFAULT_STATES, Method, Origin
 from micronilm.models.model_file import ModelFile, unit_section
 from micronilm.progress import progress
+from micronilm.table.flows import refuse_if_lacks_solar
 from micronilm.table.frames import appliance_names, period_of, quantity_of
 from micronilm.table.frozen import frozen_rows
 from micronilm.table.rates import slowed_to
@@ -58,6 +59,7 @@ def compile(
         raise MicronilmError(f"an appliance can have 2 to {MOST_LEVELS} states, not {most_states}")
     home = finds if finds is None or isinstance(finds, Home | Discovery) else load_home(finds)
     table = as_table(table, timezone)
+    refuse_if_lacks_solar(table)
     if moves is not None:
         table = with_moves(table, moves, zone_called(timezone))
     if (frozen := frozen_rows(table)).any():

@@ -11,6 +11,7 @@ from micronilm.importing.loading import as_pieces
 from micronilm.service.history import MAINS, UNKNOWN, History
 from micronilm.service.jobs import Answer, Job
 from micronilm.service.state import HISTORY
+from micronilm.table.flows import refuse_if_lacks_solar
 from micronilm.table.frames import appliance_names, peeked, quantity_of
 from micronilm.table.spans import Spans, spans_of
 from micronilm.table.units import HOUR_S
@@ -27,6 +28,7 @@ def import_table(job: Job) -> Answer:
     history = History(job.state / HISTORY)
     before_s = history.known_s()
     first, pieces = peeked(as_pieces(job.table, job.timezone))
+    refuse_if_lacks_solar(first)
     names = [MAINS, *appliance_names(first)]
     for spans in spans_of(pieces, names):
         hours = _hours_of(spans)

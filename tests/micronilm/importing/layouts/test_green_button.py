@@ -45,8 +45,7 @@ def test_a_running_total_is_read_at_each_intervals_end(saved):
 
 def test_export_is_not_added_to_import(saved):
     file = saved(feed(QUARTERS, meter_reading(2, [0, 0, 300, 400], flowDirection=19)), "usage.xml")
-    with pytest.raises(MicronilmError, match="flows out"):
-        convert(file)
+    assert convert(file).drop(columns="time").to_dict("list") == {"grid": [400, 800, -1000, -1500]}
     assert convert(file, ConvertOptions(import_only=True))["mains"].tolist() == [400, 800, 200, 100]
 
 

@@ -44,8 +44,7 @@ def test_a_day_in_each_row(converted, separator, heading, days):
 def test_days_of_import_and_export_are_told_apart(converted):
     rows = [["Date", "Flow", *(f"{hour}:00" for hour in range(24))]]
     rows += [[f"2025-05-{day}", flow, *HOUR_WH] for day in (14, 15) for flow in ("Consumption", "Export")]
-    with pytest.raises(MicronilmError, match="flows out"):
-        converted(as_saved(rows, ","), unit="Wh")
+    assert converted(as_saved(rows, ","), unit="Wh")["grid"].tolist() == [0] * 48
     assert converted(as_saved(rows, ","), unit="Wh", import_only=True)["mains"].tolist() == HOUR_WH * 2
 
 
@@ -67,6 +66,9 @@ def test_the_energy_dashboard_gives_the_whole_house(converted, separator):
     assert table.to_dict("list") == {
         "time": [MAY_14_S + 3600 * n for n in range(3)],
         "mains": [600, 750, 900],
+        "grid": [500, 250, -1500],
+        "solar": [0, 500, 2900],
+        "battery": [100, 0, -500],
         "freezer": [30, 30, 30],
     }
     assert converted(as_saved(rows, separator), import_only=True)["mains"].tolist() == [500, 250, 0]
@@ -121,10 +123,14 @@ def test_nem12_whose_whole_numbers_were_formatted(converted):
     assert converted(lines)["mains"].tolist() == [500] * 48
 
 
+def test_nem12_keeps_its_export(converted):
+    rows = nem12_register("E1", "kWh", 0.25) + nem12_register("B1", "kWh", 1.5)
+    assert converted(as_saved(rows, ","))["grid"].tolist() == [-2500] * 48
+
+
 @pytest.mark.parametrize(
     ("more", "message"),
     [
-        (nem12_register("B1", "kWh", 1.5), "flows out"),
         (nem12_register("E1", "kWh", 1.5, "4200000000"), "--mains one of '4100000000 E1', '4200000000 E1'"),
         ([[300, 20250515, 0.5, 0.5]], "line 3 does not have 48 readings"),
     ],
