@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 from micronilm.service.config import config_of
@@ -20,6 +20,13 @@ START_S = 1_767_571_200
 def mqtt_section(broker, password=PASSWORD):
     login = f'user = "{USER}"\npassword = {json.dumps(password)}'
     return f'[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}\n{login}\ninterval_s = 1\n'
+
+
+def put(folder, name, content):
+    """As if the service had written it."""
+    with closing((state := State(folder)).folder):
+        (state.work() / name).write_bytes(content)
+        state.keep(name)
 
 
 class MovedClock(Clock):

@@ -7,9 +7,13 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any, Self
+
+from micronilm.service.state import read_token
+from micronilm.service.web.login import link_for
 
 STDIN = "[source]\nstdin = true\n"
 
@@ -65,6 +69,10 @@ class Served:
     def log(self) -> str:
         return self._log.read_text("utf-8")
 
+    @property
+    def link(self) -> str:
+        return link_for(self.state)
+
     def write(self, lines: Iterable[object]) -> None:
         assert self.process.stdin
         for line in lines:
@@ -77,6 +85,7 @@ class Served:
         return self.process.returncode
 
     def ask(self, path: str, body: object = None, **headers: str) -> tuple[int, str]:
+        headers = {"Authorization": f"Bearer {read_token(self.state)}"} | headers
         connection = HTTPConnection("127.0.0.1", self.port, timeout=120)
         try:
             if body is None:
@@ -97,7 +106,9 @@ class Served:
         deadline, now = time.monotonic() + timeout_s, None
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError, HTTPException):
-                now = dict(json.loads(self.ask("/now")[1]))
+                if (answer := self.ask("/now"))[0] == HTTPStatus.UNAUTHORIZED:
+                    continue  # the token was being made
+                now = dict(json.loads(answer[1]))
                 now["parts"] = {part["name"]: part for part in now["parts"]}
                 if holds(now):
                     return now

@@ -18,7 +18,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 import micronilm
 from micronilm.service.history import MAINS, History
-from micronilm.service.state import HISTORY
+from micronilm.service.state import HISTORY, State
 from micronilm.table.frames import appliance_names
 from micronilm.table.units import HOUR_S
 from tools.screenshot import chromium
@@ -65,7 +65,9 @@ def _watch_job(served: Served, what: str, is_done: Callable[[dict[str, Any]], ob
 def _time_page(served: Served) -> None:
     with chromium(shutil.which("chromium") or sys.exit("install Chromium to time the page")) as browser:
         tab = browser.new_page(viewport={"width": 390, "height": 800})
-        tab.goto(served.url + "login")  # so that the browser's own start is not counted
+        tab.goto(served.link)  # so that neither the browser's own start nor logging in is counted
+        tab.wait_for_url(served.url)
+        tab.goto(served.url + "login")
         devtools = browser.new_browser_cdp_session()
 
         def spent_s() -> float:
@@ -84,7 +86,7 @@ def main() -> None:
         stack.callback(start_mosquitto(Path(folder), port).kill)
         served = Served(Path(folder), through_broker(port))
         home, end = micronilm.simulate_home(28, 1), int(time.time()) // HOUR_S
-        served.state.mkdir()
+        State(served.state).folder.close()
         _store(served.state, home, MAINS, range(end - _HOURS, end))
         print(f"The history: {(served.state / HISTORY).stat().st_size / 1e6:.0f} MB")
         with served:

@@ -36,6 +36,7 @@ app.command()(naming.mark)
 app.command()(simulate.simulate)
 app.command()(report.report)
 app.command()(serve.serve)
+app.command()(serve.login)
 
 
 def _exit_on_signal(number: int, _frame: object) -> None:

@@ -1,4 +1,4 @@
-"""`serve`: live appliances from a meter that the home already has."""
+"""`serve`: live appliances from a meter that the home already has. And the commands that read its folder."""
 
 import tempfile
 from pathlib import Path
@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from micronilm.errors import MicronilmError
+
+_StateFlag = Annotated[Path, typer.Option(metavar="DIR", help="The folder that `serve` was given.")]
 
 
 def serve(
@@ -33,3 +35,10 @@ def serve(
         raise MicronilmError(f"{config} has no [source]; add one with a topic, an entity, a board or stdin")
     else:
         running.serve(settings, state, history)
+
+
+def login(state: _StateFlag) -> None:
+    """Print a link that opens the page of `serve` and logs in."""
+    from micronilm.service.web.login import link_for
+
+    print(link_for(state))

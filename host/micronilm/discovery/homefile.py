@@ -10,7 +10,7 @@ from pathlib import Path
 from micronilm.discovery.home import Column, Home, Mark, columns_of
 from micronilm.discovery.labels import load_map
 from micronilm.discovery.recogniser.kinds import KINDS, kind_called
-from micronilm.errors import MicronilmError
+from micronilm.errors import MicronilmError, NewerVersion
 from micronilm.files import Kind, check_output, replacing
 from nilmcore.discovery import finds, saved
 from nilmcore.discovery.learner import Learner
@@ -55,7 +55,7 @@ def load_home(path: str | PathLike[str]) -> Home:
 def _parsed(learner: Learner, said: "array[int]", path: str | PathLike[str]) -> Home:
     fields = json.loads(bytes(said))
     if fields["version"] > _HOME_VERSION:
-        raise MicronilmError(f"{path} was saved by a newer version; upgrade micronilm")
+        raise NewerVersion(path)
     home = Home(learner, [Column(**column) for column in fields["columns"]])
     home.declare(fields["has"], fields["lacks"])
     home.marks = [Mark(**mark) for mark in fields["marks"]]

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from micronilm.errors import MicronilmError
+from micronilm.errors import NewerVersion
+from micronilm.service.state import set_aside
 from micronilm.table.units import DAY_S, HOUR_S
 
 MAINS = "mains"
@@ -41,7 +42,7 @@ class History:
         except sqlite3.OperationalError:  # full or busy, which a save will report
             pass
         except sqlite3.DatabaseError:
-            self._path.replace(self._path.with_suffix(".bad"))
+            set_aside(self._path)
             return False
         return True
 
@@ -99,7 +100,7 @@ class History:
         with closing(sqlite3.connect(self._path, self._patience_s)) as database, database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > _VERSION:
-                raise MicronilmError(f"{self._path} was saved by a newer version; upgrade micronilm")
+                raise NewerVersion(self._path)
             if not version:
                 database.executescript(_SCHEMA)
             yield database

@@ -8,8 +8,8 @@ from metering.discovery_engine import DiscoveryEngine
 from micronilm.discovery.home import Column, Home, columns_of
 from micronilm.discovery.homefile import learner_bytes
 from micronilm.discovery.recogniser.kinds import kind_called
-from micronilm.errors import MicronilmError
-from micronilm.service.state import State
+from micronilm.errors import MicronilmError, NewerVersion
+from micronilm.service.state import HOME, State, set_aside
 from micronilm.service.station import Station
 from nilmcore.discovery import finds, saved
 from nilmcore.discovery.names import name_fault
@@ -22,7 +22,7 @@ class Owner:
     def __init__(self, state: State, station: Station) -> None:
         self._state, self._station = state, station
         self.words = 0  # how many times the home has been changed
-        self.stored = state.home()
+        self.stored = self._stored_home()
         self.plug_series: list[str] = []  # those in the history
 
     def plugs(self) -> dict[str, str]:
@@ -86,6 +86,17 @@ class Owner:
     def call_plugs(self, label: str, name: str) -> None:
         self._state.notes.plug_names |= {series: name for series, called in self.plugs().items() if called == label}
 
+    def _stored_home(self) -> Home:
+        try:
+            return self._state.home()
+        except NewerVersion:
+            raise
+        except MicronilmError:
+            kept = set_aside(self._state.path / HOME)
+            self._station.view.complain(f"{HOME} was damaged, and is kept as {kept}; give your names again", HOME)
+            self._state.notes.must_learn = True
+            return self._state.home()
+
     def _discovery(self) -> DiscoveryEngine | None:
         engine = self._station.metering.engine
         return engine if isinstance(engine, DiscoveryEngine) else None
@@ -111,3 +122,4 @@ class Owner:
         self._state.save_home(home)
         self.stored = home
         self.words += 1
+        self._station.view.complain("", HOME)

@@ -1,21 +1,36 @@
-"""The state folder (formats/service.md)."""
+"""The state folder (formats/service.md). It may hold the owner's files too, which are never deleted or replaced."""
 
+import hashlib
+import logging
 import secrets
 import shutil
+import sqlite3
+from contextlib import closing, suppress
+from itertools import count
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from metering.discovery_engine import PATH as FINDS
+from metering.ledger import BASE_PATH
+from metering.ledger_writer import RECENT_PATH
 from micronilm.discovery.home import Home
 from micronilm.discovery.homefile import blank_learner, load_home, write_home
-from micronilm.errors import MicronilmError
+from micronilm.errors import MicronilmError, NewerVersion
 from micronilm.live.storage import LOCK, Folder
+from micronilm.wording import listed
 
-MODEL, HOME, HISTORY, REPORT, TOKEN = "model.nilm", "home.nilm", "history.sqlite", "report.html", "token"
-WORK = "work"  # a folder for what a job is given and makes
+_log = logging.getLogger(__name__)
+
+MODEL, HOME, REPORT, TOKEN = "model.nilm", "home.nilm", "report.html", "token"
+HISTORY, JOURNAL = "history.sqlite", "journal.sqlite"
+WORK = ".serve-work"  # a folder for what a job is given and makes
 
 _NOTES = "serve.json"
 _VERSION = 1
+_ALSO_MADE_BY_COMMANDS = (MODEL, HOME, REPORT)
+_REPLACED = (*_ALSO_MADE_BY_COMMANDS, TOKEN, _NOTES, BASE_PATH, RECENT_PATH, FINDS)
+_NAMES = {HISTORY, JOURNAL, WORK, *(name + ending for name in _REPLACED for ending in ("", ".new", ".bad"))}
 
 
 class _Versioned(BaseModel):
@@ -33,15 +48,29 @@ class Notes(_Versioned):
     sent_digest: str = ""  # of the model that a board was last sent
     sent_names: dict[str, str] = {}  # by the id of a total: what it was called when it was last sent
     reached: list[str] = []  # links that have worked, and so are waited for if they are down at a start
+    written: dict[str, str] | None = None  # by name, the digest of each file that a command might write over
+    page: str = ""  # the address at which the page was last served, unless that needed no token
 
 
 class State:
     def __init__(self, path: Path) -> None:
+        is_new = not is_state(path)
+        if is_new:
+            _refuse_if_in_the_way(path)
         self.path = path
         self.folder = Folder(path)
-        if [entry.name for entry in path.iterdir()] == [LOCK]:  # a folder that holds other things is left as it is
-            path.chmod(0o700)
-        self.notes = self._read_notes()
+        try:
+            if [entry.name for entry in path.iterdir()] == [LOCK]:  # one that holds other things is left as it is
+                path.chmod(0o700)
+            self.notes = read_notes(path)
+            if self.notes.written is None:
+                found = (name for name in _ALSO_MADE_BY_COMMANDS if (path / name).is_file())
+                self.notes.written = {name: _digest((path / name).read_bytes()) for name in found}
+            if is_new:
+                self.save_notes()  # which marks the folder as ours
+        except BaseException:
+            self.folder.close()
+            raise
 
     def save_notes(self) -> None:
         self.folder.replace(_NOTES, self.notes.model_dump_json(indent=1).encode())
@@ -67,21 +96,77 @@ class State:
 
     def keep(self, made: str, name: str | None = None) -> None:
         """Moves a file out of the work folder, in a way that outlasts a power cut."""
-        self.folder.replace(name or made, (self.work() / made).read_bytes())
+        name, content, written = name or made, (self.work() / made).read_bytes(), self.notes.written or {}
+        path = self.path / name
+        if path.exists() and not (path.is_file() and _digest(path.read_bytes()) == written.get(name)):
+            copy = _free_name(path, "kept")
+            shutil.copy2(path, copy) if path.is_file() else path.rename(copy)
+            _log.warning("%s was not as it had been left, so it is kept as %s", path, copy.name)
+        self.folder.replace(name, content)
+        self.notes.written = written | {name: _digest(content)}
+        self.save_notes()
         (self.work() / made).unlink()
 
     def token(self) -> str:
-        if not (self.path / TOKEN).exists() or not (self.path / TOKEN).read_text().strip():
+        if not read_token(self.path):
             self.folder.replace(TOKEN, f"{secrets.token_urlsafe(18)}\n".encode())
-        return (self.path / TOKEN).read_text().strip()
+        return read_token(self.path)
 
-    def _read_notes(self) -> Notes:
-        path = self.path / _NOTES
-        if not path.exists():
-            return Notes()
-        try:
-            if _Versioned.model_validate_json(path.read_bytes()).version > _VERSION:
-                raise MicronilmError(f"{path} was saved by a newer version; upgrade micronilm")
-            return Notes.model_validate_json(path.read_bytes())
-        except ValidationError:
-            return Notes()
+
+def is_state(folder: Path) -> bool:
+    """Any one sign will do, since a file may be lost or damaged."""
+    with suppress(OSError, ValidationError):
+        if {"version", "learned_from_s"} <= Notes.model_validate_json((folder / _NOTES).read_bytes()).model_fields_set:
+            return True
+    address = f"{(folder / HISTORY).absolute().as_uri()}?immutable=1&mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+        database.execute("SELECT series, hour, known_s, watts FROM hours LIMIT 1")
+        return True
+    return all((folder / name).is_file() for name in (LOCK, BASE_PATH, HISTORY))
+
+
+def require_state(folder: Path) -> None:
+    """For a command that only reads it, perhaps while the service runs."""
+    next(folder.iterdir(), None)  # or one that is missing, or another user's, would pass for a stranger
+    if not is_state(folder):
+        raise MicronilmError(f"`serve` has kept nothing in {folder}; give the folder that it has as --state")
+
+
+def read_notes(folder: Path) -> Notes:
+    path = folder / _NOTES
+    if not path.exists():
+        return Notes()
+    try:
+        if _Versioned.model_validate_json(path.read_bytes()).version > _VERSION:
+            raise NewerVersion(path)
+        return Notes.model_validate_json(path.read_bytes())
+    except ValidationError:
+        return Notes()
+
+
+def read_token(folder: Path) -> str:
+    return (folder / TOKEN).read_text("utf-8", "ignore").strip() if (folder / TOKEN).exists() else ""
+
+
+def set_aside(path: Path) -> str:
+    """A damaged file, from which something may yet be saved. Returns its new name."""
+    return path.rename(_free_name(path, "bad")).name
+
+
+def _free_name(path: Path, word: str) -> Path:
+    names = (path.with_name(f"{path.stem}.{word}{number or ''}{path.suffix}") for number in count())
+    return next(name for name in names if not name.exists())
+
+
+def _refuse_if_in_the_way(folder: Path) -> None:
+    entries = sorted(folder.iterdir()) if folder.is_dir() else []
+    # Case is passed over, as on macOS and Windows.
+    names = [one.name for one in entries if one.name.lower() in _NAMES or one.name == LOCK and one.stat().st_size]
+    if names:
+        raise MicronilmError(
+            f"{folder} holds {listed(names)}, which `serve` did not write and would replace; give --state a new folder"
+        )
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

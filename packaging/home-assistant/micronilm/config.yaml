@@ -11,7 +11,9 @@ ingress: true
 ingress_port: 8427
 panel_icon: mdi:home-lightning-bolt
 panel_title: Appliances
-backup_exclude: ["*/cache", "*/state/work"]
+# It is stopped for a backup, so that no database is copied while it is written.
+backup: cold
+backup_exclude: ["*/cache", "*/state/.serve-work"]
 options:
   name: home
   power_entities: []

@@ -1,17 +1,22 @@
-"""Who the page answers. All of it is on loopback, with each guard that another address would be given."""
+"""Who the page answers. All of it is on loopback."""
 
 import asyncio
+import os
+import pty
+import shlex
+import subprocess
 
 import aiohttp
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
-from micronilm.service.config import Web
-from micronilm.service.web.guard import Guard, guard_for
+from micronilm.service.web.guard import Guard
 from micronilm.service.web.server import Page
 from rigs.service import parts
+from tools.service.process import Served
 
 WORD = {"kind": "kettle", "has": True}
+LOGIN = "/login", {"json": {"token": "token"}}
 
 
 @pytest.fixture
@@ -40,26 +45,38 @@ def statuses(*arguments):
     return [answer.status for answer in answers(*arguments)]
 
 
-def test_on_loopback_only_this_computers_own_name_will_do(service):
-    hosts = "localhost:1", "127.0.0.1", "[::1]:80", "other.example", "localhost.other.example", "a:b"
-    requests = (("/now", {"headers": {"Host": host}}) for host in hosts)
-    assert statuses(service, Guard(), *requests) == [200, 200, 200, 403, 403, 403]
+def test_the_token_is_asked_for_on_loopback_too_and_is_in_no_log(tmp_path, cli):
+    with Served(tmp_path) as served:
+        served.until(lambda _: "The page is at" in served.log)
+        assert [served.ask(path, Authorization="")[0] for path in ("/", "/now", "/report")] == [303, 401, 401]
+        token = (served.state / "token").read_text().strip()
+        command = shlex.split(served.log.rpartition(": ")[2])
+        link = subprocess.run(command, capture_output=True, text=True, cwd="/", check=True).stdout
+    assert link == f"{served.url}login#{token}\n" and token not in served.log and len(token) >= 20
+    assert "kept nothing" in cli("login", "--state", tmp_path, fails=True).stderr
+
+
+def test_a_terminal_is_shown_the_link(tmp_path):
+    served, (screen, terminal) = Served(tmp_path), pty.openpty()
+    subprocess.run(served.command, stdin=subprocess.DEVNULL, stderr=terminal, check=True)
+    assert served.link in os.read(screen, 4096).decode()
+    os.close(screen), os.close(terminal)
 
 
 def test_another_site_cannot_post_frame_or_read(service):
     as_a_form = "/declare", {"data": '{"kind": "kettle", "has": true}', "headers": {"Content-Type": "text/plain"}}
     from_afar = "/declare", {"json": WORD, "headers": {"Sec-Fetch-Site": "cross-site"}}
-    *refused, page = answers(service, Guard(), as_a_form, from_afar, ("/", {"headers": {"Origin": "null"}}))
+    from_nowhere = "/", {"headers": {"Origin": "null"}}
+    _, *refused, page = answers(service, Guard("token"), LOGIN, as_a_form, from_afar, from_nowhere)
     assert [answer.status for answer in refused] == [403, 403] and not service.owner.stored.has
     assert "frame-ancestors 'self'" in page.headers["Content-Security-Policy"]
     assert "Access-Control-Allow-Origin" not in page.headers
 
 
-def test_any_other_address_needs_the_token_that_was_made_for_it(service):
-    guard = guard_for(Web(host="192.0.2.1"), service.state)  # nothing listens there
-    token = (service.state.path / "token").read_text().strip()
+def test_the_token_is_taken_as_a_header_or_traded_for_a_cookie(service):
+    guard = Guard(token := service.state.token())
     without = "/", "/now", "/report", ("/declare", {"json": WORD}), ("/login", {"json": {"token": "é" + token}})
-    assert statuses(service, guard, *without) == [303, 401, 401, 401, 403] and len(token) >= 20
+    assert statuses(service, guard, *without) == [303, 401, 401, 401, 403]
     assert statuses(service, guard, ("/now", {"headers": {"Authorization": f"Bearer {token}"}})) == [200]
     login, now = answers(service, guard, ("/login", {"json": {"token": token}}), "/now")
     assert now.status == 200 and "HttpOnly" in login.headers["Set-Cookie"] and token not in login.headers["Set-Cookie"]
@@ -67,8 +84,8 @@ def test_any_other_address_needs_the_token_that_was_made_for_it(service):
 
 def test_behind_ingress_only_the_proxy_is_answered(service):
     request = "/now", {"headers": {"Host": "ha.example", "X-Forwarded-For": "127.0.0.2"}}
-    assert statuses(service, Guard(ingress="127.0.0.1"), request) == [200]
-    assert statuses(service, Guard(ingress="127.0.0.2"), request) == [403]
+    assert statuses(service, Guard("token", ingress="127.0.0.1"), request) == [200]
+    assert statuses(service, Guard("token", ingress="127.0.0.2"), request) == [403]
 
 
 def test_a_bad_request_changes_nothing(service):
@@ -76,5 +93,6 @@ def test_a_bad_request_changes_nothing(service):
     bodies = [], mark | {"name": "x" * 49}, mark | {"name": "mains"}, mark | {"until_s": 10**30}, {"name": "x" * 5000}
     requests = [("/mark", {"json": body}) for body in bodies]
     requests += [("/name", {"json": {"appliance": "a", "name": "b"}}), ("/declare", {"json": WORD | {"kind": "cat"}})]
-    assert statuses(service, Guard(), *requests, ("/send", {"json": {}})) == [400, 400, 400, 400, 413, 400, 400, 400]
+    requests += [("/send", {"json": {}})]
+    assert statuses(service, Guard("token"), LOGIN, *requests) == [200, 400, 400, 400, 400, 413, 400, 400, 400]
     assert not (service.state.path / "home.nilm").exists()

@@ -17,8 +17,9 @@ from micronilm.service.jobs import learn as learning_job
 from micronilm.service.jobs.report import write_report
 from micronilm.service.jobs.tables import import_table, pieces_of, renamed
 from micronilm.service.learning import Learning
+from micronilm.service.state import WORK
 from rigs.running import home_with_finds
-from rigs.service import START_S, parts
+from rigs.service import START_S, parts, put
 from support import GOLDEN
 
 DAY_S = 86_400
@@ -68,7 +69,7 @@ def test_it_compiles_as_the_history_doubles_and_then_each_week(tmp_path, monkeyp
 
 
 def test_what_is_said_of_pulses_reaches_the_first_compile(tmp_path):
-    (tmp_path / "finds.nilm").write_bytes(home_with_finds())
+    put(tmp_path, "finds.nilm", home_with_finds())
     with parts(tmp_path) as service:
         first, second, _ = (column.label for column in service.owner.columns())
         service.owner.name(first, "Urn")
@@ -109,11 +110,11 @@ def test_plugs_can_be_renamed_merged_and_rejected(tmp_path, monkeypatch):
 def test_a_total_follows_the_recognisers_new_word_for_it_but_not_a_number_that_it_reuses(tmp_path, monkeypatch):
     def learned(job):
         columns = [Column(1), Column(3, "fridge", kind="fridge"), Column(2, kind="kettle")]
-        write_home(tmp_path / "work" / "home.nilm", Home(blank_learner(), columns))
-        shutil.copy(tmp_path / "model.nilm", tmp_path / "work")
+        write_home(tmp_path / WORK / "home.nilm", Home(blank_learner(), columns))
+        shutil.copy(tmp_path / "model.nilm", tmp_path / WORK)
         return jobs.Answer(has_model=True)
 
-    shutil.copy(GOLDEN / "trees_live_v1.nilm", tmp_path / "model.nilm")
+    put(tmp_path, "model.nilm", (GOLDEN / "trees_live_v1.nilm").read_bytes())
     columns = [Column(1, "fridge", kind="fridge"), Column(2, "kettle", kind="kettle")]
     write_home(tmp_path / "home.nilm", Home(blank_learner(), columns))
     with parts(tmp_path) as service:
@@ -127,10 +128,10 @@ def test_a_total_follows_the_recognisers_new_word_for_it_but_not_a_number_that_i
 def test_a_new_plug_goes_by_what_the_owner_calls_its_appliance(tmp_path, monkeypatch):
     def learned(job):
         for name in "home.nilm", "model.nilm":
-            shutil.copy(tmp_path / name, tmp_path / "work")
+            shutil.copy(tmp_path / name, tmp_path / WORK)
         return jobs.Answer(has_model=True)
 
-    shutil.copy(GOLDEN / "trees_live_v1.nilm", tmp_path / "model.nilm")
+    put(tmp_path, "model.nilm", (GOLDEN / "trees_live_v1.nilm").read_bytes())
     write_home(tmp_path / "home.nilm", Home(blank_learner(), [Column(1, "fridge", kind="fridge")]))
     with parts(tmp_path) as service:
         service.owner.name("fridge", "Larder")
@@ -144,14 +145,13 @@ def test_a_new_plug_goes_by_what_the_owner_calls_its_appliance(tmp_path, monkeyp
 
 
 def test_what_a_plug_taught_is_no_guess_in_the_report(tmp_path):
-    shutil.copy(GOLDEN / "trees_live_v1.nilm", tmp_path / "model.nilm")
+    put(tmp_path, "model.nilm", (GOLDEN / "trees_live_v1.nilm").read_bytes())
     columns = [Column(1, "fridge", 77, kind="fridge"), Column(2, "kettle", 88, kind="kettle")]
     write_home(tmp_path / "home.nilm", Home(blank_learner(), columns))
     micronilm.simulate_home(1, 10)[["time", "mains"]].to_csv(tmp_path / "table.csv", index=False)
     import_table(job_for(tmp_path, "import", table=tmp_path / "table.csv"))
-    (tmp_path / "work").mkdir()
     write_report(job_for(tmp_path, "report", names={"fridge": "fridge", "kettle": "kettle"}, plugs={"a": "fridge"}))
-    page = (tmp_path / "work" / "report.html").read_text("utf-8")
+    page = (tmp_path / WORK / "report.html").read_text("utf-8")
     assert "88% guess" in page and "77% guess" not in page and "<bdi>Fridge</bdi>" in page
 
 
@@ -169,7 +169,7 @@ def test_a_model_that_does_worse_is_not_taken(learned_folder, monkeypatch):
 
     def is_taken(old, new):
         old.save(state / "model.nilm")
-        shutil.copy(state / "home.nilm", state / "work")
+        shutil.copy(state / "home.nilm", state / WORK)
         monkeypatch.setattr(learning_job, "compile", lambda *_, **__: new)
         return learning_job.learn(job_for(state, names={name: name for name in old.core.names})).has_model
 
@@ -187,9 +187,9 @@ def test_a_renamed_total_goes_on_through_a_compile_and_a_failure_at_any_write(le
     def compile_once(job):
         if not made:
             assert learning_job.learn(job).has_model
-            made.update({name: (job.state / "work" / name).read_bytes() for name in ("home.nilm", "model.nilm")})
+            made.update({name: (job.state / WORK / name).read_bytes() for name in ("home.nilm", "model.nilm")})
         for name, data in made.items():
-            (job.state / "work" / name).write_bytes(data)
+            (job.state / WORK / name).write_bytes(data)
         return jobs.Answer(has_model=True)
 
     def dying(folder, name, *pieces):

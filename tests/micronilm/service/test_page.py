@@ -37,7 +37,7 @@ def phone(url):
         tab.goto(url)
         yield tab
         assert all("status of 40" in str(complaint) for complaint in complaints), complaints
-        assert all(request.startswith(url) for request in requests)
+        assert all(request.startswith(url.partition("login")[0]) for request in requests)
 
 
 def row(tab, name):
@@ -54,10 +54,11 @@ def test_the_owner_names_merges_rejects_ticks_and_marks(learned_folder):
         served.write([2500])
         metered = [name for name, part in served.until()["parts"].items() if part["editable"] and part["wh"] == 0]
         first, second, third = (name.replace("_", " ") for name in metered[:3])
-        with phone(served.url) as tab:
+        with phone(served.link) as tab:
             report = tab.frame_locator("#report")
             expect(tab.locator("#mains")).to_have_text("2.5\xa0kW")
             report.locator("body.drawn").wait_for()
+            assert tab.url == served.url, "the token has left the address"
             assert tab.evaluate("document.documentElement.scrollWidth") <= WIDTH
             assert row(tab, first).bounding_box()["height"] >= 44
 
@@ -108,7 +109,7 @@ def test_the_token_is_asked_for_once(tmp_path):
 
     async def serve():
         page = Page(service.config, service.state, service.station, service.owner, service.learning, None)
-        async with TestServer(page.application(Guard(token="right"))) as server:
+        async with TestServer(page.application(Guard("right"))) as server:
             await asyncio.to_thread(visit, str(server.make_url("/")))
 
     with parts(tmp_path) as service:

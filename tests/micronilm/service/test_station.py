@@ -13,7 +13,7 @@ from micronilm import MicronilmError
 from micronilm.service.history import MAINS, UNKNOWN, History
 from micronilm.service.sources.payloads import Payloads
 from rigs.running import home_with_finds
-from rigs.service import START_S, parts
+from rigs.service import START_S, parts, put
 from support import GOLDEN
 from tools.service.process import STDIN
 
@@ -61,7 +61,7 @@ def test_a_full_disk_is_shown_and_loses_nothing_once_there_is_room(tmp_path):
 
 
 def test_a_word_that_a_full_disk_refuses_changes_nothing(tmp_path):
-    (tmp_path / "finds.nilm").write_bytes(home_with_finds())
+    put(tmp_path, "finds.nilm", home_with_finds())
     with parts(tmp_path) as service:
         service.owner.plug_series, labels = ["lamp"], [column.label for column in service.owner.columns()]
         for label in "lamp", labels[0]:

@@ -2,14 +2,9 @@
 
 import hashlib
 import hmac
-from contextlib import suppress
-from ipaddress import ip_address
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
-
-from micronilm.service.config import Web
-from micronilm.service.state import State
 
 _COOKIE_S = 400 * 86_400  # the longest that browsers allow
 _OPEN_PATHS = ("/login", "/page.css", "/login.js")
@@ -17,11 +12,12 @@ _POLICY = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'self
 
 
 class Guard:
-    """With an `ingress`, only that address is answered. With a `token`, whoever has it. With neither, this computer."""
+    """With an `ingress`, only that address is answered. Otherwise whoever has the token is, on loopback too: a proxy
+    would come from there.
+    """
 
-    def __init__(self, *, token: str | None = None, ingress: str | None = None) -> None:
+    def __init__(self, token: str, ingress: str | None = None) -> None:
         self._token, self._ingress = token, ingress
-        self.needs_token = token is not None
         self._pass = hashlib.sha256(f"cookie {token}".encode()).hexdigest()
         self._cookie = f"micronilm-{self._pass[:6]}"  # two services on one host share their cookies
 
@@ -34,7 +30,7 @@ class Guard:
         return guarded
 
     def admit(self, token: str) -> web.Response:
-        if not self._token or not _is_same(token.strip(), self._token):
+        if not _is_same(token.strip(), self._token):
             raise web.HTTPForbidden(text="That is not the token.")
         response = web.json_response({})
         response.set_cookie(self._cookie, self._pass, max_age=_COOKIE_S, httponly=True, samesite="Lax")
@@ -43,14 +39,11 @@ class Guard:
     def _check(self, request: web.Request) -> None:
         if self._ingress and request.remote != self._ingress:
             raise web.HTTPForbidden(text="Open this page from Home Assistant.")
-        # Another site's name can be pointed at this computer, and the browser would then let that site read us.
-        if not (self._ingress or self._token or _names_this_computer(request)):
-            raise web.HTTPForbidden(text="Open this page as localhost.")
         # A browser sends JSON to another site only after asking it, and we never agree.
         is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
         if request.method == "POST" and (is_foreign or request.content_type != "application/json"):
             raise web.HTTPForbidden(text="Only the page itself may post, and only JSON.")
-        if self._token and request.path not in _OPEN_PATHS and not self._has_token(request):
+        if not self._ingress and request.path not in _OPEN_PATHS and not self._has_token(request):
             if request.path == "/":
                 raise web.HTTPSeeOther("login")
             raise web.HTTPUnauthorized(text="Give the token.")
@@ -60,11 +53,6 @@ class Guard:
         return _is_same(cookie, self._pass) or _is_same(header, f"Bearer {self._token}")
 
 
-def guard_for(settings: Web, state: State) -> Guard:
-    needs_token = not (settings.ingress or _is_loopback(settings.host))
-    return Guard(token=state.token() if needs_token else None, ingress=settings.ingress)
-
-
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     own_policy = "" if request.path == "/report" else f"; {_POLICY}"  # the report brings its own
     response.headers["Content-Security-Policy"] = f"frame-ancestors 'self'{own_policy}"
@@ -72,19 +60,6 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
     response.headers["X-Content-Type-Options"] = "nosniff"
     response.headers["Referrer-Policy"] = "no-referrer"
     response.headers["Cache-Control"] = "private, no-cache"
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host == "localhost"
-
-
-def _names_this_computer(request: web.Request) -> bool:
-    try:
-        return _is_loopback(request.url.host or "")
-    except ValueError:
-        return False
 
 
 def _is_same(given: str, secret: str) -> bool:

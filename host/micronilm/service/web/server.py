@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict, dataclass
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -19,9 +19,10 @@ from micronilm.service.config import Config, Web
 from micronilm.service.learning import Learning
 from micronilm.service.owner import Owner
 from micronilm.service.sending import Sending
-from micronilm.service.state import REPORT, TOKEN, State
+from micronilm.service.state import REPORT, State
 from micronilm.service.station import Station
-from micronilm.service.web.guard import Guard, add_headers, guard_for
+from micronilm.service.web.guard import Guard, add_headers
+from micronilm.service.web.login import address_of, greeting
 from micronilm.table.units import LATEST_S
 
 _log = logging.getLogger(__name__)
@@ -164,7 +165,7 @@ class Page:
 @asynccontextmanager
 async def listening(page: Page, settings: Web, state: State) -> AsyncIterator[str]:
     """Gives a sentence that says where the page is."""
-    guard = guard_for(settings, state)
+    guard = Guard(state.token(), settings.ingress)
     logging.getLogger("aiohttp.server").setLevel(logging.CRITICAL)  # it quotes a malformed request, token and all
     runner = web.AppRunner(page.application(guard), access_log=None, shutdown_timeout=1)
     await runner.setup()
@@ -175,7 +176,10 @@ async def listening(page: Page, settings: Web, state: State) -> AsyncIterator[st
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
             raise MicronilmError(f"cannot listen at {site.name} ({cause}); change port or host under [web]") from None
-        yield f"The page is at {site.name}" + f", and its token is in {state.path / TOKEN}" * guard.needs_token
+        state.notes.page = "" if settings.ingress else address_of(settings)
+        with suppress(OSError):  # the next save reports it
+            state.save_notes()
+        yield greeting(state.path, state.notes.page)
     finally:
         await runner.cleanup()
 
