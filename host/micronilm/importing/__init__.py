@@ -8,7 +8,7 @@ A file passes through these modules in order:
     choosing      picks the mains, the generation and the appliances
     power         turns each channel into watts over spans of time (meanings, counters, timeline)
     joining       averages the spans over the table's rows (rows)
-    mains         makes the flows and their sum, and tells generation by its shape (sunshine)
+    mains         makes the flows and their sum, and tells generation by its shape
     appliances    corrects other files' clocks (offset) and gives watts to on/off labels (switches)
 
 conversion.py runs these steps, and summary.py says what was read.

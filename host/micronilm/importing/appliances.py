@@ -13,12 +13,12 @@ from micronilm.importing.joining import Grid, load_of
 from micronilm.importing.notes import Notes
 from micronilm.importing.offset import find_offset_s
 from micronilm.importing.power import PowerReader
-from micronilm.importing.sunshine import glimpses, looks_generated
 from micronilm.importing.switches import watts_while_on
 from micronilm.importing.text.numbers import Floats
 from micronilm.table.flows import sends_power_out
 from micronilm.table.inverter import could_supply
 from micronilm.table.spans import Spans
+from micronilm.table.sunshine import glimpses, looks_generated
 from micronilm.wording import counted
 from nilmcore.limits import MOST_WATTS
 

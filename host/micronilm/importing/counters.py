@@ -7,18 +7,17 @@ from numpy.typing import NDArray
 from micronilm.importing.channel import Channel, Readings
 from micronilm.importing.notes import Notes
 from micronilm.importing.text.numbers import Floats
+from micronilm.table.plausible import FALLS_OF_A_NET_COUNTER, LARGEST_STEP_BACK_WH, LEAST_JUMP_WH, RESET_SHARE
 from micronilm.table.spans import Spans
 from micronilm.table.units import DAY_S, HOUR_S, JOULES_PER_WH
 from micronilm.wording import counted
 from nilmcore.limits import MOST_WATTS
 
-_RESET_SHARE = 0.9  # a counter that falls below this share of its reading has started again
 _WH_PER_KWH = 1000
 _BRIDGED_OUTAGE_S = 3600  # the energy of a shorter outage is spread over it
 _COARSE_W = 300
 _LEAP = 4  # times a large step
 _LEAST_EXPORT_SHARE = 0.002
-_LEAST_FALLS_IN_A_ROW = 3
 
 
 def counter_spans(channel: Channel, readings: Readings, hold_s: int | None, notes: Notes) -> Spans:
@@ -35,10 +34,10 @@ def counter_spans(channel: Channel, readings: Readings, hold_s: int | None, note
     else:
         if falls := np.count_nonzero(wh[1:] < wh[:-1]):
             notes.add(f"{name} is reset or steps back {counted(falls, 'time')}; no energy counts twice.")
-        rises_wh = rises_of(wh, _WH_PER_KWH)
+        rises_wh = rises_of(wh, LARGEST_STEP_BACK_WH)
     watts = rises_wh * JOULES_PER_WH / steps_s
 
-    jumps = (np.abs(watts) > MOST_WATTS) & (np.abs(rises_wh) > 1.5 * _WH_PER_KWH)
+    jumps = (np.abs(watts) > MOST_WATTS) & (np.abs(rises_wh) > LEAST_JUMP_WH)
     if jumps.sum() > 5 + len(jumps) // 10:
         jumps[:] = False  # more likely a wrong unit, which the check on the whole mains will name
     too_long = steps_s > hold_s if hold_s else across_outage & (steps_s > max(_BRIDGED_OUTAGE_S, 3 * timeline.step_s))
@@ -75,7 +74,7 @@ def _believable(readings: Floats) -> NDArray[np.bool_]:
     run_starts = np.diff(readings, prepend=np.nan) != 0
     levels = readings[run_starts]
     before, during, after = levels[:-2], levels[1:-1], levels[2:]
-    far = (during < _RESET_SHARE * before) | (_RESET_SHARE * during > after)
+    far = (during < RESET_SHARE * before) | (RESET_SHARE * during > after)
     false = np.zeros(len(levels), bool)
     false[1:-1] = far & (after >= before) & (after - before < np.abs(during - before) / 20)
     return np.asarray(~false[np.cumsum(run_starts) - 1])
@@ -84,7 +83,7 @@ def _believable(readings: Floats) -> NDArray[np.bool_]:
 def rises_of(readings: Floats, largest_step_back: float) -> Floats:
     """The energy between each reading and the next. After a step back, nothing counts until it is made good."""
     changes = np.diff(readings)
-    restarts = (changes < -largest_step_back) | (readings[1:] < _RESET_SHARE * readings[:-1]) & (changes < 0)
+    restarts = (changes < -largest_step_back) | (readings[1:] < RESET_SHARE * readings[:-1]) & (changes < 0)
     again = readings[1:][restarts]
     from_zero = again < readings[:-1][restarts] / 2  # otherwise it was corrected or replaced
     changes[restarts] = np.where(from_zero, again.clip(min=0), 0)
@@ -96,9 +95,9 @@ def _runs_backwards(readings: Floats) -> bool:
     """A reset or a correction is one fall. Export is many, one after another."""
     changes = np.diff(readings)
     changes = changes[changes != 0]
-    if len(changes) < _LEAST_FALLS_IN_A_ROW:
+    if len(changes) < FALLS_OF_A_NET_COUNTER:
         return False
-    least_falls = -sliding_window_view(changes, _LEAST_FALLS_IN_A_ROW).max(axis=1)
+    least_falls = -sliding_window_view(changes, FALLS_OF_A_NET_COUNTER).max(axis=1)
     rises = changes[changes > 0]
     return bool(
         least_falls.clip(min=0).sum() > _LEAST_EXPORT_SHARE * (np.median(rises) * len(rises) if len(rises) else 0)

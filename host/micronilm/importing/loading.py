@@ -15,8 +15,6 @@ import pyarrow.csv as arrow_csv
 from micronilm.errors import MicronilmError
 from micronilm.importing.layouts.catalogue import are_table_columns, is_supply
 from micronilm.importing.options import MOST_COLUMNS, ConvertOptions, NeedsFlag, check_size
-from micronilm.importing.plausible import too_small_for_watts
-from micronilm.importing.sunshine import HIDDEN_BY_DAY, glimpses, looks_generated, vanishes_by_day
 from micronilm.table.flows import GRID, LACKS_SOLAR, SOLAR, flow_names, lacks_solar, mains_of
 from micronilm.table.frames import (
     appliance_names,
@@ -37,7 +35,9 @@ from micronilm.table.inverter import (
     is_only_import,
     never_draws,
 )
+from micronilm.table.plausible import too_small_for_watts
 from micronilm.table.storage import from_cell, is_parquet, parquet_pieces
+from micronilm.table.sunshine import HIDDEN_BY_DAY, glimpses, looks_generated, vanishes_by_day
 from micronilm.table.units import ENERGY, LATEST_S, TableOptions, Unit, scale_of
 from micronilm.wording import listed
 from nilmcore.limits import MOST_WATTS

@@ -15,7 +15,6 @@ from micronilm.importing.layouts.catalogue import Role, fits
 from micronilm.importing.notes import Notes
 from micronilm.importing.options import ConvertOptions, NeedsFlag
 from micronilm.importing.power import PowerReader
-from micronilm.importing.sunshine import HIDDEN_BY_DAY, glimpses, stands_in_sunshine, vanishes_by_day
 from micronilm.importing.text.numbers import Floats
 from micronilm.table import inverter
 from micronilm.table.flows import (
@@ -29,6 +28,7 @@ from micronilm.table.flows import (
     mains_of,
     sends_power_out,
 )
+from micronilm.table.sunshine import HIDDEN_BY_DAY, glimpses, stands_in_sunshine, vanishes_by_day
 from micronilm.table.units import JOULES_PER_KWH
 from micronilm.wording import counted, energy, listed
 from nilmcore.limits import MOST_WATTS

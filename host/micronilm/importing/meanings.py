@@ -9,12 +9,11 @@ from micronilm.importing.channel import Channel, Readings
 from micronilm.importing.counters import rises_of
 from micronilm.importing.layouts.catalogue import fits
 from micronilm.importing.options import NeedsFlag
-from micronilm.importing.plausible import ONLY_WATTS_REACH, too_small_for_watts
 from micronilm.importing.text.numbers import Floats
+from micronilm.table.plausible import MOST_MEAN_WATTS, ONLY_WATTS_REACH, keeps_rising, too_small_for_watts
 from micronilm.table.units import ENERGY, HOUR_S, Unit, scale_of
 from nilmcore.limits import MOST_WATTS
 
-_MOST_MEAN_WATTS = 30_000
 _LEAST_COUNTS = 20
 _LEAST_COUNTING_S = 12 * HOUR_S
 _PEAK_MARGIN = 1.5  # a plug may catch a peak that the mains misses
@@ -91,11 +90,10 @@ class Evidence:
     @cached_property
     def _looks_like_counter(self) -> bool | None:
         """A counter hardly ever falls, and energy per interval falls as often as it rises."""
+        if keeps_rising(self._known):
+            return True
         changes = np.diff(self._known)
         rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
-        creeps_up = rises and not falls and np.ptp(self._known) < self._known[0] / 10
-        if creeps_up or rises >= 5 and falls <= rises / 9:
-            return True
         # A net counter that starts from zero each day goes one way for hours, and so may a smooth net flow.
         ways = np.sign(changes[changes != 0])
         if (
@@ -149,7 +147,7 @@ class Evidence:
     def _unit_of_counter(self) -> Unit:
         hours = max(np.ptp(self.readings.timeline.times_s), 1) / HOUR_S
         watts_if_kwh = rises_of(self._known, 1).sum() * 1000 / hours
-        if watts_if_kwh > _MOST_MEAN_WATTS:
+        if watts_if_kwh > MOST_MEAN_WATTS:
             return Unit.WH
         if watts_if_kwh == 0 or watts_if_kwh <= _SURE_MEAN_WATTS[self.is_mains] and (self._known % 1).any():
             return Unit.KWH

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from micronilm.table.flows import NOISE_W
+from micronilm.table.plausible import NOTHING_W
 from micronilm.table.units import DAY_S, HOUR_S
 
-NOISE_W = 20  # a clamp on an idle cable may read this far from zero
 HIDDEN_BY_DAY = (
     "The mains sits at 0 W for hours of the day, as the import of a home with solar or a battery does. What runs then "
     "is not seen; `convert --generation` adds it back, given the export and the inverter's output."
@@ -16,7 +17,6 @@ HIDDEN_BY_DAY = (
 _GLIMPSE_S = 300
 _LEAST_DARK_HOURS = 6
 _LEAST_LIT_HOURS = 5
-_NOTHING_W = 2  # less than any home's standby
 
 Series = NDArray[Any]
 
@@ -45,7 +45,7 @@ def looks_generated(times_s: Series, watts: Series, mains_w: Series) -> bool:
 def vanishes_by_day(times_s: Series, mains_w: Series) -> bool:
     """Whether the mains is nothing at the same hours on many days, and has a standing load at others."""
     known = np.isfinite(mains_w)
-    hours, is_nothing = _hour_of_day(times_s[known]), mains_w[known] <= _NOTHING_W
+    hours, is_nothing = _hour_of_day(times_s[known]), mains_w[known] <= NOTHING_W
     rows = np.bincount(hours, minlength=24)
     if not rows.all():
         return False
