@@ -105,7 +105,8 @@ def _first_rows(path: Path, *, is_parquet: bool) -> list[list[str]]:
             from pyarrow.parquet import ParquetFile
 
             with ParquetFile(path) as file:
-                rows = [row for batch in islice(file.iter_batches(1000), 1) for row in batch.to_pylist()]
+                are_numbers = all(pa.types.is_integer(column.type) for column in file.schema_arrow)
+                rows = [row for batch in islice(file.iter_batches(1000), are_numbers) for row in batch.to_pylist()]
                 return [file.schema_arrow.names, *([*map(str, row.values())] for row in rows)]
         with pa.input_stream(path) as stream:
             whole_lines = stream.read(_OPENING_BYTES).decode("utf-8-sig", "replace").split("\n")[:-1]

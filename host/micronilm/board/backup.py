@@ -63,10 +63,22 @@ class Backup:
         return backup
 
     def save(self, path: Path) -> None:
+        """It replaces only an earlier backup of the same meter, since that may be the only copy of its totals."""
+        if path.is_file() and path.stat().st_size:
+            self._check_replaces(Backup.load(path), path)
         members = {_MANIFEST: json.dumps({"version": _VERSION, "node": self.node}).encode(), **self.stored}
         with replacing(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
             for name, content in (members | {MODEL: self.model} if self.model else members).items():
                 archive.writestr(name, content)
+
+    def _check_replaces(self, earlier: "Backup", path: Path) -> None:
+        if earlier.mains_wh > self.mains_wh:
+            raise MicronilmError(
+                f"{path} holds {earlier.mains_wh / 1000:,.3f} kWh and the board only {self.mains_wh / 1000:,.3f}; "
+                "choose another name, or put that backup on the board with `micronilm restore`"
+            )
+        if earlier.node != self.node:
+            raise MicronilmError(f"{path} is the backup of {earlier.node!r}, not of {self.node!r}; choose another name")
 
     def check_fits_over(self, files: Files) -> None:
         """Totals must never go down."""

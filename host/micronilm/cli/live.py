@@ -66,11 +66,11 @@ def record(
 
 
 def _fetch(output: Path, port: str | None, remote: bool, config: Path | None) -> None:
-    from micronilm.board.live import recorder, stored
+    from micronilm.board.live import stored
     from micronilm.board.routes import route_to
 
     with route_to(port, remote, config).console() as link:
-        rows = recorder.record_after(partial(stored.stored_readings, link), output)
+        rows = stored.save_readings(partial(stored.stored_readings, link), output)
     if not rows and not output.exists():
         raise MicronilmError("the board has no history yet; it adds to it every 5 minutes, once it has readings")
     typer.echo(f"Wrote {rows:,} stored readings to {output}", err=True)

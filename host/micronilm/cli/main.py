@@ -9,6 +9,11 @@ import typer
 from micronilm.cli import board, convert, discover, live, models, naming, report, scoring, serve, simulate
 from micronilm.errors import MicronilmError
 
+_OUT_OF_MEMORY = (
+    "micronilm: out of memory; close other programs, or give less at once: a shorter span, fewer columns, "
+    "or a table from `convert --period 60`"
+)
+
 app = typer.Typer(
     help="Tell what each appliance uses from the mains alone: from an export, a meter that you own, or an ESP32.",
     no_args_is_help=True,
@@ -53,7 +58,9 @@ def main() -> None:
     log.setLevel(logging.INFO)
     try:
         app(prog_name="micronilm")
-    except MicronilmError as error:
-        sys.exit(f"micronilm: {error}")
+    except MemoryError:
+        sys.exit(_OUT_OF_MEMORY)
+    except MicronilmError as error:  # a reader takes any fault of its library for a damaged file
+        sys.exit(_OUT_OF_MEMORY if isinstance(error.__cause__, MemoryError) else f"micronilm: {error}")
     except OSError as error:
         sys.exit(f"micronilm: {error.filename}: {error.strerror}" if error.filename else f"micronilm: {error}")

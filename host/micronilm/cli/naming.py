@@ -15,7 +15,7 @@ from micronilm.cli.options import BrokerFlag, PortFlag, RemoteFlag, ZoneFlag
 from micronilm.discovery.home import Column, Home
 from micronilm.discovery.homefile import load_home, write_home
 from micronilm.errors import MicronilmError
-from micronilm.table.zones import zone_called
+from micronilm.table.zones import unix_s_of, zone_called
 from nilmcore.discovery.finds import Find
 
 _FIND_HELP = "A find's number, or its column in the result."
@@ -98,7 +98,7 @@ def _seconds_of(text: str, timezone: str | None) -> int:
         moment = datetime.fromisoformat(text)
     except ValueError as error:
         raise MicronilmError(f'{text!r} is not a date and time; write it as "2026-01-31 18:05"') from error
-    return round(moment.replace(tzinfo=moment.tzinfo or zone_called(timezone)).timestamp())
+    return round(unix_s_of(moment, zone_called(timezone)))
 
 
 def _chosen(home: BoardFinds | Home, text: str) -> Column | Find:

@@ -13,15 +13,18 @@ from micronilm.importing.joining import Grid, load_of
 from micronilm.importing.notes import Notes
 from micronilm.importing.offset import find_offset_s
 from micronilm.importing.power import PowerReader
-from micronilm.importing.switches import watts_while_on
+from micronilm.importing.switches import watts_of_switches
 from micronilm.importing.text.numbers import Floats
 from micronilm.table.flows import sends_power_out
 from micronilm.table.inverter import could_supply
 from micronilm.table.spans import Spans
 from micronilm.table.sunshine import glimpses, looks_generated
+from micronilm.table.units import QUARTER_S
 from micronilm.wording import counted
 from nilmcore.limits import MOST_WATTS
 
+_MOST_DISAGREEMENT = 0.05  # between two registers of one thing, which round differently
+_LEAST_COMPARED_ROWS = 6
 _SWITCH_WEIGHT_W = 500  # beside plugs, in the search for a clock offset
 
 Tenths = NDArray[np.float32]
@@ -74,7 +77,8 @@ class ApplianceReader:
                 columns[name] = in_tenths(watts if name == "other" else self._mended(name, watts))
             del watts
         if switches:
-            self._label(columns, switches, self.mains_w[kept].astype(np.float64))
+            columns |= watts_of_switches(columns, switches, self.mains_w[kept], self.grid.period_s)
+            columns |= {name: in_tenths(columns[name].astype(np.float64)) for name in switches}
         return columns
 
     def take_out_generated(self, columns: dict[str, Tenths], exporting_w: Tenths | None) -> list[str]:
@@ -96,6 +100,19 @@ class ApplianceReader:
             )
         return names
 
+    def take_out_registers(self, appliances: dict[str, Sum], mains: Sum) -> None:
+        """Removes the series of a meter's download that count the mains, or one of its tariffs, over again."""
+        beside = [name for name, terms in appliances.items() if terms[0][0].path == mains[0][0].path]
+        if not (beside and mains[0][0].layout.guess_roles and self.grid.period_s >= QUARTER_S):
+            return
+        parts_w = [self.grid.total(terms, self.meter.spans) for terms in [mains, *([term] for term in mains)]]
+        for name in beside:
+            watts = self.grid.total(appliances[name], self.meter.spans)
+            # A register may be read at its interval's start or at its end.
+            if any(_agree(np.roll(watts, rows), part_w) for rows in (-1, 0, 1) for part_w in parts_w):
+                del appliances[name]
+                self.notes.add(f"Left out {name!r}, which counts the mains over again; --appliance keeps it.")
+
     def _as_load(self, channel: Channel) -> Spans:
         spans = self.meter.spans(channel)
         return replace(spans, watts=spans.watts * _SWITCH_WEIGHT_W) if self.meter.is_switch(channel) else spans
@@ -114,9 +131,8 @@ class ApplianceReader:
         watts[watts < 0] = 0
         return watts
 
-    def _label(self, columns: dict[str, Tenths], switches: list[str], rest_w: Floats) -> None:
-        """Turn each switch's share of time on into watts, out of what the other appliances leave of the mains."""
-        for name in [*(name for name in columns if name not in switches), *switches]:
-            if name in switches:
-                columns[name] = in_tenths(watts_while_on(columns[name].astype(np.float64), rest_w, self.grid.period_s))
-            rest_w -= np.nan_to_num(columns[name])
+
+def _agree(one_w: Floats, other_w: Floats) -> bool:
+    both = np.isfinite(one_w + other_w)
+    apart_w = np.abs(one_w - other_w)[both].sum()
+    return bool(both.sum() >= _LEAST_COMPARED_ROWS and apart_w < _MOST_DISAGREEMENT * other_w[both].sum())

@@ -74,6 +74,8 @@ def _joined(
     if grid.period_s <= _SHOWS_PEAKS_S and not (options.import_only or supply.lacks_solar):
         meter.house_peak_w = float(np.nanmax(mains_w))
     reader = ApplianceReader(grid, mains_w, meter, notes)
+    if not options.appliances:
+        reader.take_out_registers(choice.appliances, choice.mains)
     _align_clocks(reader, choice, options)
     estimated_w = {SOLAR: flows_w.pop(SOLAR)} if _solar_is_estimated(choice) else {}
     sources = choice.keys_by_column()

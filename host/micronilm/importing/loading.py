@@ -15,6 +15,7 @@ import pyarrow.csv as arrow_csv
 from micronilm.errors import MicronilmError
 from micronilm.importing.layouts.catalogue import are_table_columns, is_supply
 from micronilm.importing.options import MOST_COLUMNS, ConvertOptions, NeedsFlag, check_size
+from micronilm.importing.switches import watts_of_switches
 from micronilm.table.flows import GRID, LACKS_SOLAR, SOLAR, flow_names, lacks_solar, mains_of
 from micronilm.table.frames import (
     appliance_names,
@@ -22,6 +23,7 @@ from micronilm.table.frames import (
     flow_spellings,
     in_pieces,
     metered_in,
+    period_of,
     read_as,
     seconds_of,
     with_time_column,
@@ -59,7 +61,7 @@ def as_table(source: Source, timezone: str | None = None) -> pd.DataFrame:
         return read_table(source, options)
     if not isinstance(source, pd.DataFrame | pd.Series):
         raise MicronilmError(f"a {type(source).__name__} is not a table; give a DataFrame, a Series or a path")
-    table = checked(source, options)
+    table = _with_switches_in_watts(checked(source, options), pd.DataFrame(source))
     rows = table.iloc[glimpses(table["time"].to_numpy())]
     if supplies := _supplies_in(rows):
         _log.warning("Left out %s: solar power and its export are no appliances.", listed(supplies))
@@ -69,6 +71,21 @@ def as_table(source: Source, timezone: str | None = None) -> pd.DataFrame:
         supplies += flow_names(rows)
     _warn_if_hidden_by_day(rows)
     return table.drop(columns=supplies)
+
+
+def _with_switches_in_watts(table: pd.DataFrame, source: pd.DataFrame) -> pd.DataFrame:
+    """Columns of True and False are off and on, as they are in a file."""
+    switches = [str(name) for name, cells in source.items() if pd.api.types.infer_dtype(cells) == "boolean"]
+    if not switches:
+        return table
+    if wrong := {*switches} - {*appliance_names(table)}:
+        raise MicronilmError(f"the column {wrong.pop()!r} is true or false, not power; give it in watts")
+    if never_off := [name for name in switches if table[name].min() > 0]:
+        _log.warning("Left out %s: the mains does not show what is never off.", listed(never_off))
+    table, switches = table.drop(columns=never_off), [name for name in switches if name not in never_off]
+    columns = {name: table[name].to_numpy() for name in appliance_names(table)}
+    period_s = period_of(table["time"].to_numpy())
+    return table.assign(**watts_of_switches(columns, switches, table["mains"].to_numpy(), period_s))
 
 
 def as_pieces(source: "Source | Iterable[pd.DataFrame]", timezone: str | None = None) -> Iterator[pd.DataFrame]:
@@ -202,7 +219,7 @@ def _parquet_pieces(path: Path, options: TableOptions) -> Iterator[pd.DataFrame]
     for piece in map(with_time_column, parquet_pieces(path)):
         _check_header([*map(str, piece.columns)])
         numbers = piece.dtypes.drop(["time", "quantity"], errors="ignore")
-        if not all(map(pd.api.types.is_numeric_dtype, numbers)) or piece["time"].hasnans:
+        if not all(map(pd.api.types.is_any_real_numeric_dtype, numbers)) or piece["time"].hasnans:
             raise _NotClean
         if pd.api.types.is_datetime64_any_dtype(piece["time"]):
             piece["time"] = seconds_of(piece["time"], options.timezone)

@@ -14,6 +14,8 @@ from micronilm.importing.timeline import Timeline
 from micronilm.table.units import DAY_S, ENERGY, HOUR_S, QUARTER_S, Unit
 
 _NAMES_REGISTER = r"(.* )?(code|register|obis|direction|ean|mprn|mpan|nmi)"
+_NAMES_DEVICE = r".*\b(device|plug|sensor|name|entity|circuit|appliance)\b.*"
+_SERIAL_NUMBER = r"\d?[a-z]{0,4} ?\d{4,}( ?\w)*"
 
 
 def place_in_long_file(channel: Channel, label: str, values_name: str, key_name: str) -> None:
@@ -21,8 +23,13 @@ def place_in_long_file(channel: Channel, label: str, values_name: str, key_name:
     if channel.layout.guess_roles and channel.rule.role == Role.APPLIANCE:
         # `Gas` is gas, whatever the column of values is called. And a meter's register is no appliance.
         role = channel.layout.rule_for(label).role if channel.label == channel.name else Role.APPLIANCE
-        is_register = role == Role.APPLIANCE and fits(_NAMES_REGISTER, key_name)
+        is_register = role == Role.APPLIANCE and (fits(_NAMES_REGISTER, key_name) or _is_a_meters(label, key_name))
         channel.rule = replace(channel.rule, role=Role.TOTAL if is_register else role)
+
+
+def _is_a_meters(label: str, key_name: str) -> bool:
+    """A serial number, under a heading in any language that does not call it a device's."""
+    return fits(_SERIAL_NUMBER, label) and not fits(_NAMES_DEVICE, key_name)
 
 
 def is_absent_while_off(channel: Channel, times_s: Floats, file_s: Floats, column: Column, rows: Rows) -> bool:

@@ -203,6 +203,9 @@ class SupplyReader:
         times_s, names = self.rows.times_s, dict[str, list[Channel]]()
         for term in generation:
             watts = self._total([term])
+            if self.choice.is_table and np.isnan(watts).all():
+                self.notes.add(f"Left out {term[0].name!r}, which is empty.")
+                continue
             is_battery = _is_battery(term[0]) or term[0].name != SOLAR and inverter.goes_both_ways(watts)
             flow = BATTERY if is_battery else SOLAR
             if not (self.choice.is_table and self.choice.grid):  # which is whole as it stands

@@ -11,16 +11,15 @@ from micronilm.importing import sheets
 from micronilm.importing.channel import Channel, Readings
 from micronilm.importing.containers import archives
 from micronilm.importing.layouts import day_rows, energy_dashboard, influx, nem12
-from micronilm.importing.layouts.catalogue import Layout, labelled_layout, layout_called
+from micronilm.importing.layouts.catalogue import Layout, Rule, labelled_layout, layout_called
 from micronilm.importing.notes import Notes
-from micronilm.importing.options import ConvertOptions, NoReadings
+from micronilm.importing.options import WORKBOOKS, ConvertOptions, NoReadings
 from micronilm.importing.text.outline import head_of
 from micronilm.importing.text.source import Source, written
 from micronilm.table.storage import is_parquet
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _STORES = (".h5", ".hdf5")
-_RECORDINGS = (".csv", ".csv.gz", ".tsv", ".xml", ".parquet", *_WORKBOOKS, *_STORES)
+_RECORDINGS = (".csv", ".csv.gz", ".tsv", ".xml", ".parquet", *WORKBOOKS, *_STORES)
 _LABELS = "labels.dat"
 
 
@@ -72,7 +71,7 @@ class _Opener:
             if not members:
                 raise NoReadings(f"{source.path} holds no recording; if it holds other archives, unpack it first")
             return self.among(sorted(members, key=lambda member: _by_number(member.path)))
-        if suffix in _WORKBOOKS:
+        if suffix in WORKBOOKS:
             from micronilm.importing.containers.workbooks import sheets_of
 
             return self.among(sheets_of(source, self._folder()))
@@ -105,11 +104,14 @@ class _Opener:
 
     def _in_text(self, source: Source) -> list[Channel]:
         head = head_of(source)
+        nem12.refuse_nem13(head)
         if nem12.is_nem12(head):
             return nem12.channels_in(head, self.notes)
         if found := energy_dashboard.rewritten(head) or influx.rewritten(head) or day_rows.rewritten(head):
             tidied = written(source.path, self._folder() / "rows.csv", found.rows, head.separator)
-            return sheets.channels_in(head_of(tidied), self.options, self.notes, layout_called(found.layout))
+            layout = layout_called(found.layout)
+            layout = replace(layout, columns=[Rule()]) if found.has_rivals else layout
+            return sheets.channels_in(head_of(tidied), self.options, self.notes, layout)
         return sheets.channels_in(head, self.options, self.notes)
 
     def _labelled(self, source: Source, layout: Layout) -> Channel:

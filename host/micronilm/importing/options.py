@@ -8,6 +8,8 @@ from pathlib import Path
 from micronilm.errors import MicronilmError
 from micronilm.table.units import TableOptions, Unit
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
 MOST_ROWS = 50_000_000  # a year at 1 Hz is 31.6 million
 MOST_COLUMNS = 256
 MOST_CELLS = 700_000_000

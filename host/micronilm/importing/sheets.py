@@ -7,11 +7,28 @@ from datetime import UTC
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from micronilm.errors import MicronilmError
 from micronilm.importing.channel import Channel, Readings, stem_of
-from micronilm.importing.descriptors import is_an_id, key_among, unit_beside
-from micronilm.importing.layouts.catalogue import Layout, Role, Rule, fits, layout_of, marks_ends, time_columns
+from micronilm.importing.descriptors import (
+    follows_a_schedule,
+    is_an_id,
+    is_true_or_false,
+    key_among,
+    namesakes_in,
+    unit_beside,
+)
+from micronilm.importing.layouts.catalogue import (
+    Layout,
+    Role,
+    Rule,
+    fits,
+    layout_of,
+    marks_ends,
+    may_mark_ends,
+    time_columns,
+)
 from micronilm.importing.long_files import is_absent_while_off, once_per_device, place_in_long_file, with_zeros
 from micronilm.importing.notes import Notes
 from micronilm.importing.options import MOST_COLUMNS, ConvertOptions, NeedsFlag, NoReadings
@@ -22,7 +39,7 @@ from micronilm.importing.text.names import table_names, tidy, unit_in, without_u
 from micronilm.importing.text.numbers import Floats, Kind
 from micronilm.importing.text.outline import Head, Outline, outline_of
 from micronilm.importing.timeline import Timeline
-from micronilm.importing.wall_clock import zone_in_header
+from micronilm.importing.wall_clock import ends_each_interval, zone_in_header
 from micronilm.table.flows import FLOWS
 from micronilm.table.frames import flow_spellings
 from micronilm.table.units import DAY_S, Quantity, Unit
@@ -74,6 +91,11 @@ class _Sheet:
             notes.add(f"{self._path.name}: read as {layout.name}.")
         self._marks_ends = marks_ends(outline, layout, stamps[0][-1])
         self._times, self._columns = read_cells(outline, stamps, layout.dates, options, notes)
+        is_open = not self._marks_ends and may_mark_ends(outline, layout, stamps[0][-1])
+        if is_open and ends_each_interval(self._times[0]):
+            self._marks_ends = True
+            notes.add(f"{self._path.name}: its days end at 00:00, so its times are taken as the intervals' ends.")
+        self._switches = options.switches
         self._clock = self._clock_of(outline.names[stamps[0][0]], options)
         self._key = self._find_key()
 
@@ -147,6 +169,7 @@ class _Sheet:
         others = [column for column in others if fits(layout.value, column.name)]
         numeric = [column for column in others if column.has_numbers()]
         if self._key:
+            numeric = [column for column in numeric if not is_true_or_false(column)] or numeric
             return [column for column in numeric if fits(_NAMES_VALUE, column.name)] or numeric
         if texts := [column for column in others if column not in numeric and column.first_text is not None]:
             self._notes.add(f"{self._path.name}: only text in {listed(column.name for column in texts)}.")
@@ -165,11 +188,17 @@ class _Sheet:
             apparent = apparent or fits(_NAMES_APPARENT, name) or fits(_NAMES_APPARENT, beside_it)
             may_be_id = beside > 1 and rule.role == Role.APPLIANCE and layout.guess_roles
             may_be_id &= not rule.unit if layout.is_table else not layout.usual_unit
-            if fits(_NOT_ELECTRICITY, beside_it) or may_be_id and is_an_id(column, rows):
+            if fits(_NOT_ELECTRICITY, beside_it) or may_be_id and self._only_describes(column, rows):
                 rule = replace(rule, role=Role.UNUSED)
         aliases = () if self._key else (f"column {column.place}",)
         rule = replace(rule, apparent=apparent)
         return Channel(name, label, self._path, layout, rule, read, aliases, place=column.place)
+
+    def _only_describes(self, column: Column, rows: Rows) -> bool:
+        if is_an_id(column, rows):
+            return True
+        could_be_switch = self._switches and np.nanmax(column.values(rows), initial=0) <= 1
+        return not could_be_switch and follows_a_schedule(column, rows, self._times[0].seconds)
 
     def _find_key(self) -> Column | None:
         if self._layout.series or not self._layout.guess_roles:
@@ -184,7 +213,14 @@ class _Sheet:
             raise MicronilmError(f"{self._path} has over {MOST_COLUMNS} series in {self._key.name!r}; export fewer")
         places, names = labels
         by_label = np.split(np.argsort(places, kind="stable").astype(np.int32), np.cumsum(np.bincount(places))[:-1])
-        return [(name, rows) for name, rows in zip(names, by_label, strict=True) if name]
+        return [group for name, rows in zip(names, by_label, strict=True) if name for group in self._split(name, rows)]
+
+    def _split(self, label: str, rows: NDArray[np.int32]) -> list[tuple[str, Rows]]:
+        """Two fridges may both be called Fridge."""
+        if self._layout.rule_for(label).role != Role.APPLIANCE:
+            return [(label, rows)]
+        devices = namesakes_in(rows, self._columns, self._times[0].seconds)
+        return [(f"{label} {number}" if number > 1 else label, each) for number, each in enumerate(devices, 1)]
 
     def _label_in(self, pattern: str, rows: Rows) -> str:
         """What the column of that name says in the first of these rows."""

@@ -1,5 +1,8 @@
 """Watts for an appliance of which only on and off are known: what the mains does while it is on."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -11,6 +14,19 @@ _STEADY_SPREAD = 0.25  # the middle half of a two-state appliance's steps lies t
 _LEAST_STEP_W = 10
 _STAGES = 40  # of a run, whatever its length
 _NEARBY_STAGES = 5  # runs keep to their programme only roughly
+
+
+def watts_of_switches(
+    columns: Mapping[str, NDArray[Any]], switches: list[str], mains_w: NDArray[Any], period_s: int
+) -> dict[str, NDArray[Any]]:
+    """Each switch's share of time on as watts, out of what the other appliances' columns leave of the mains."""
+    rest_w, found = mains_w.astype(np.float64), {}
+    for name in columns.keys() - switches:
+        rest_w -= np.nan_to_num(columns[name])
+    for name in switches:
+        found[name] = watts_while_on(columns[name].astype(np.float64), rest_w, period_s).round(1)
+        rest_w -= np.nan_to_num(found[name])
+    return found
 
 
 def watts_while_on(share_on: Floats, rest_w: Floats, period_s: int) -> Floats:

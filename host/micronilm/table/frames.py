@@ -88,6 +88,8 @@ def _with_all_flows(table: pd.DataFrame) -> pd.DataFrame:
     times_s = table["time"].to_numpy()
     given_w = {name: table[name].where(table[name].abs() <= MOST_WATTS).to_numpy() for name in flows.flow_names(table)}
     if not {"mains", GRID} <= {*table.columns}:
+        if empty := [name for name in given_w if name != GRID and len(table) and table[name].isna().all()]:
+            return _with_all_flows(table.drop(columns=empty))
         for name, mended in (SOLAR, as_solar), (BATTERY, held_briefly):
             if name in given_w:
                 given_w[name] = mended(times_s, given_w[name])

@@ -1,7 +1,7 @@
 """Time zones by name. Imports nothing heavy."""
 
 import re
-from datetime import timedelta, timezone, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from micronilm.errors import MicronilmError
@@ -14,6 +14,14 @@ def zone_called(name: str | None) -> tzinfo:
     if zone := find_zone(name):
         return zone
     raise MicronilmError(f"there is no time zone {name!r}; give a timezone such as Europe/Berlin or UTC+01:00")
+
+
+def unix_s_of(stamp: datetime, zone: tzinfo) -> float:
+    """A time that someone wrote down, in `zone` unless it names its own."""
+    unix_s = stamp.replace(tzinfo=stamp.tzinfo or zone).timestamp()
+    if not stamp.tzinfo and datetime.fromtimestamp(unix_s, zone).replace(tzinfo=None) != stamp:
+        raise MicronilmError(f"the clocks skipped {stamp:%Y-%m-%d %H:%M} in {zone}; check that time, and --timezone")
+    return unix_s
 
 
 def find_zone(name: str) -> tzinfo | None:

@@ -1,4 +1,5 @@
 import zipfile
+from dataclasses import replace
 
 import pytest
 
@@ -41,6 +42,18 @@ def test_a_blank_board_goes_on_where_the_old_one_stopped(micropython, cli, tmp_p
 def test_the_golden_backup_opens():
     backup = Backup.load(GOLDEN / "backup_v1.zip")
     assert backup.node == "house" and backup.mains_wh > 0 and len(backup.stored) == 4
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"), [({"stored": {}}, r"holds [\d.]+ kWh and the board only 0.000"), ({"node": "shed"}, "'house'")]
+)
+def test_a_backup_is_not_replaced_by_less_or_by_another_meters(tmp_path, change, fault):
+    backup = Backup.load(GOLDEN / "backup_v1.zip")
+    for _ in range(2):
+        backup.save(path := tmp_path / "house.zip")
+    with pytest.raises(MicronilmError, match=fault):
+        replace(backup, **change).save(path)
+    assert Backup.load(path) == backup
 
 
 @pytest.mark.parametrize(

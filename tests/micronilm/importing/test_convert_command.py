@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pandas as pd
 
 from micronilm import read_table, simulate_home
@@ -59,3 +62,19 @@ def test_times_with_no_zone_are_this_computers_and_are_said_as_they_are_written(
     assert "from 2024-06-15 20:20:00" in said and pd.read_csv(table)["time"][0] == 1718497200
     skipped = saved(["time,mains", "2024-03-10 01:30,500", "2024-03-10 02:30,500"])
     assert "an hour that America/New_York skips" in cli("convert", skipped, "-o", table, fails=True).stderr
+
+
+def test_running_out_of_memory_is_one_message(saved, tmp_path):
+    greedy = (
+        "import numpy, micronilm.importing.conversion as c, micronilm.cli.main as m;"
+        "c.convert = lambda *_: numpy.zeros(1 << 58); m.main()"
+    )
+    command = [sys.executable, "-c", greedy, "convert", saved(["time,mains", "0,300"]), "-o", tmp_path / "out.csv"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.startswith("micronilm: out of memory") and done.stderr.count("\n") == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["export.csv"]
+
+
+def test_a_table_is_not_written_under_the_name_of_another_format(cli, saved, tmp_path):
+    done = cli("convert", saved(["time,mains", "0,300"]), "-o", tmp_path / "out.xlsx", fails=True)
+    assert ".csv" in done.stderr and not (tmp_path / "out.xlsx").exists()

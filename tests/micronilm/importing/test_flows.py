@@ -64,6 +64,10 @@ def test_an_inverter_that_fails_by_day_leaves_a_gap(loaded):
     assert table["time"].diff().max() == 2 * 3600 - 15 * 60 + 20
 
 
+def test_an_empty_column_is_no_flow(loaded):
+    same(loaded(NET.assign(solar=SUN_W, battery=np.nan)), WHOLE.assign(grid=NET["grid"]).drop(columns="battery"))
+
+
 def test_flows_that_add_up_below_zero_are_refused(loaded):
     with pytest.raises(MicronilmError, match="check"):
         loaded(NET.assign(solar=SUN_W / 3))

@@ -1,7 +1,8 @@
-from datetime import UTC
+from datetime import UTC, date
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -34,6 +35,31 @@ def test_an_appliance_is_known_only_while_a_plug_is_on_it_and_not_on_the_day_of_
 def test_a_list_as_a_spreadsheet_saves_it_with_an_exports_names_and_local_times(tmp_path):
     text = "\ufeffPlug;Appliance;Since;\r\nsensor.plug_2_power; Wäsche ;2024-03-02 01:00;\r\n;;;\r\n"
     assert hours(moved(tmp_path, text, ZoneInfo("Europe/Berlin"))["Wäsche"]) == (24, 239, 216)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Where the plugs were\n\nNote,From,Appliance,Plug\nnew,2024-03-02 06:00,oven,plug_1",
+        "plug;appliance;since\nplug_1;oven;02.03.2024 06:00",
+        "plug,appliance,since,until\nplug_1,oven,3/2/24 6:00 AM,3/13/24",
+        "plug\tappliance\tsince\nplug_1\toven\t2 Mar 2024 06:00",
+        "plug;appliance;since\nplug_1;oven;45353,25",
+        "plug,appliance,since\nplug_1,oven,2024-03-02T07:00+01:00",
+    ],
+)
+def test_columns_in_any_order_and_dates_as_a_spreadsheet_spells_them(tmp_path, text):
+    assert hours(moved(tmp_path, text)["oven"]) == (30, 239, 210)
+
+
+def test_a_workbook_and_a_time_that_the_clocks_skipped(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ("plug", "appliance", "since"), ("plug_1", "oven", date(2024, 3, 2)):
+        book.active.append(row)
+    book.save(tmp_path / "moves.xlsx")
+    assert hours(with_moves(TABLE, tmp_path / "moves.xlsx", UTC)["oven"]) == (48, 239, 192)
+    with pytest.raises(MicronilmError, match="line 2: .*clocks skipped"):
+        moved(tmp_path, HEAD + "plug_1,oven,2024-03-10 02:30", ZoneInfo("America/New_York"))
 
 
 @pytest.mark.parametrize(

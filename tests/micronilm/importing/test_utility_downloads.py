@@ -115,3 +115,65 @@ def test_every_run_of_a_list_counts_however_it_is_spelled(saved, kwh, periods):
     rows = (f"{MAY_14_S + 60 * n},{2300 if n // 60 in (6, 36) else 300}" for n in range(2880))
     files = [saved(["time,mains", *rows], "mains.csv"), saved(["appliance,start,end", *periods])]
     assert kwh(convert(files, ConvertOptions(timezone="UTC"))) == {"mains": 18.4, "oven": 4}
+
+
+@pytest.mark.parametrize(("step", "suffix"), [(15, ""), (30, "+01:00"), (60, "")])
+def test_whole_days_that_end_at_midnight_are_stamped_with_their_ends(converted, step, suffix):
+    def starts_s(header, rows):
+        lines = [header, *(f"{at(step * n)}{suffix},{wh(n)}" for n in rows)]
+        return converted(lines, timezone="Africa/Lagos")["time"].tolist()
+
+    count = 2 * 1440 // step
+    days_s = [MAY_14_S - 3600 + 60 * step * n for n in range(count + 1)]
+    assert starts_s("Data,Consumo Wh", range(1, count + 1)) == days_s[:-1]
+    assert starts_s("Data,Consumo Wh", range(count + 1)) == days_s
+    assert starts_s("Start,Consumo Wh", range(1, count + 1)) == days_s[1:]
+
+
+def test_kilowatts_may_be_spaced_out(converted):
+    assert converted(["Time,Power (K W)", f"{at(0)},0.4", f"{at(1)},0.5"])["mains"].tolist() == [400, 500]
+
+
+def test_a_column_of_units_is_known_by_its_cells(converted, kwh):
+    rows = [f"PT1H;kWh;{at(60 * n)};0,{wh(n)};A" for n in range(24)]
+    assert kwh(converted(["Resoluutio;Yksikkötyyppi;Alkuaika;Määrä;Laatu", *rows], decimal="comma")) == {"mains": 4.8}
+    with pytest.raises(MicronilmError, match="states no unit"):  # W for a true value, in a German file
+        converted(["Zeit;Wert;Status", *(f"{at(60 * n)};0,{wh(n) // 100};W" for n in range(24))])
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda n: 3 if 28 <= n < 88 else 5,
+        lambda n: int(28 <= n < 88),
+        lambda n: 6.9 if 28 <= n < 88 else 7.2,
+        lambda n: n // 4,
+        lambda n: n + 1,
+        lambda n: n == 50,
+    ],
+)
+def test_a_tariffs_block_or_a_rows_flag_is_no_appliance(converted, kwh, spell):
+    rows = (f"{at(15 * n)},{wh(n) / 1000},{spell(n)},{n % 7 / 100}" for n in range(96))
+    table = converted(["Čas,Energija A+,Blok,Bojler", *rows], mains="Energija A+", unit="kWh")
+    assert kwh(table) == {"mains": 19.2, "bojler": 2.83}
+
+
+def test_a_meters_own_counters_and_the_gas_meter_are_no_appliances(converted, kwh):
+    days = [(at(1440 * n), f"{1000 + 4 * n},{4 + n % 2 / 10},{2000 + 6 * n},{6 + n % 3 / 10}") for n in range(30)]
+    header, flags = "date,reading1,usage1,reading2,usage2", {"mains": "*usage*", "unit": "kWh"}
+    assert kwh(converted([header, *(f"{day},{cells}" for day, cells in days)], **flags)) == {"mains": 304.5}
+    rows = [f"E0000,{day},{cells}" for day, cells in days]
+    rows += [f"G0000,{day},{500 + 2 * n},{2 + n % 2 / 10},," for n, (day, _) in enumerate(days)]
+    assert kwh(converted([f"meternummer,{header}", *rows], **flags | {"mains": "E0000 usage*"})) == {"mains": 304.5}
+
+
+@pytest.mark.parametrize("header", ["DateTime,Device ID,Name,Avg Wattage,kWh", "Time,Serial,Device,Mean W,kWh"])
+def test_two_devices_of_one_name_stay_two(converted, kwh, header):
+    devices = [("mains", "Total Usage", 700), ("bb", "Fridge", 50), ("aa", "Fridge", 80)]
+    rows = (
+        f"{at(60 * n)},{id_},{name},{w + n % 2},{w / 1000 + n % 2 / 1000}"
+        for n in range(24)
+        for id_, name, w in devices
+    )
+    table = converted([header, *rows], mains="Total Usage kWh")
+    assert kwh(table) == {"mains": 16.812, "fridge": 1.932, "fridge_2": 1.212}

@@ -82,3 +82,9 @@ def test_the_commands_read_times_in_the_zone_that_they_show(cli, tmp_path):
 def test_a_time_that_the_zone_skips_is_refused():
     with pytest.raises(MicronilmError, match="has no 2024-03-10 02:00:00; give the timezone"):
         micronilm.summarize(pd.Series(100, pd.date_range("2024-03-10", periods=5, freq="h")), timezone=ZONE)
+
+
+def test_nor_can_it_be_marked(cli, tmp_path):
+    micronilm.discover(kettles("2024-06-15"), timezone=ZONE).save(home := tmp_path / "home.nilm")
+    times = "2024-03-10 02:10", "2024-03-10 03:40"
+    assert "clocks skipped" in cli("mark", "oven", *times, "--file", home, "--timezone", ZONE, fails=True).stderr

@@ -16,6 +16,7 @@ _log = logging.getLogger(__name__)
 
 # The meter's own estimates are left out: `compile` would take them for sub-meters.
 _HEADER = b"time,mains,quantity\n"
+_NOT_APPENDED = (".parquet", ".pq", ".bz2", ".lz4", ".xz", ".zst", ".zip", ".xlsx", ".xls", ".ods", ".h5", ".json")
 _WRITE_EVERY_S = 30
 _MOST_BATCH_ROWS = 2000
 _TAIL_BYTES = 1 << 16  # more than one batch
@@ -68,6 +69,8 @@ def _resume(path: Path) -> tuple[int, str | None]:
     """The last time and the quantity in an earlier recording. Any other file is left alone."""
     if path.is_dir() or not path.parent.is_dir():
         raise MicronilmError(f"cannot write {path}: name a file in a folder that exists")
+    if path.suffix.lower() in _NOT_APPENDED:
+        raise MicronilmError(f"a recording cannot grow as {path.suffix}; end its name in .csv or .csv.gz")
     if not path.is_file() or not path.stat().st_size:
         return 0, None
     try:

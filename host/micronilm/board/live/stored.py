@@ -2,15 +2,20 @@
 
 import base64
 import logging
+import shutil
 import struct
 import time
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from micronilm.board.link import BoardRefusal, Console, Message
+from micronilm.board.live.recorder import record_after
 from micronilm.errors import MicronilmError
+from micronilm.files import Kind, check_output
 from micronilm.progress import progress
 
 _log = logging.getLogger(__name__)
@@ -29,6 +34,29 @@ class Record(NamedTuple):
     number: int  # counts from 0 at each start of the board
     unix_s: int  # 0 if its clock was not set
     watts: list[int]
+
+
+def save_readings(readings_after: Callable[[int], Iterable[Message]], path: Path) -> int:
+    """Adds what is new to a recording, and returns how many rows. Parquet cannot grow, so it is written anew."""
+    from micronilm.importing.loading import read_table
+    from micronilm.table import storage
+
+    if not storage.is_parquet(path):
+        return record_after(readings_after, path)
+    check_output(path, Kind.TABLE)
+    with TemporaryDirectory(prefix="micronilm-") as scratch:
+        growing = Path(scratch, "recording.csv")
+        if path.is_file() and path.stat().st_size:
+            with path.open("rb") as file:  # 0.2.0 wrote CSV under this name
+                is_text = file.read(5) == b"time,"
+            earlier = read_table(shutil.copyfile(path, growing) if is_text else path)
+            if list(earlier) != ["time", "mains"]:
+                raise MicronilmError(f"{path} exists and is not a recording; choose another name")
+            earlier.assign(quantity=earlier.attrs["quantity"].value).to_csv(growing, index=False, lineterminator="\n")
+        rows = record_after(readings_after, growing)
+        if growing.exists():
+            storage.write_table(read_table(growing), path)
+    return rows
 
 
 def stored_readings(link: Console, after_s: int = 0) -> Iterator[Message]:

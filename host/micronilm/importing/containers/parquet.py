@@ -9,6 +9,7 @@ import pyarrow.parquet as arrow_parquet
 from micronilm.errors import MicronilmError
 from micronilm.importing.options import check_size
 from micronilm.importing.text.source import Source
+from micronilm.table.storage import parquet_batches
 
 _UNNAMED_INDEX = "__index_level_0__"  # as pandas saves it
 
@@ -16,15 +17,13 @@ _UNNAMED_INDEX = "__index_level_0__"  # as pandas saves it
 def as_text(source: Source, folder: Path) -> Source:
     stored = folder / "rows.csv"
     try:
-        with arrow_parquet.ParquetFile(source.stored) as file:
-            check_size(source.path, file.metadata.num_rows, file.metadata.num_columns)
-            schema = file.schema_arrow
-            fields = [field for field in schema if not pa.types.is_nested(field.type)]
-            names = [_name_of(field, schema) for field in fields]
-            plain = pa.schema([(name, pa.string()) for name in names])
-            with arrow_csv.CSVWriter(stored, plain) as writer:
-                for batch in file.iter_batches(columns=[field.name for field in fields]):
-                    writer.write(pa.record_batch([column.cast(pa.string()) for column in batch.columns], schema=plain))
+        about = arrow_parquet.read_metadata(source.stored)
+        check_size(source.path, about.num_rows, about.num_columns)
+        with stored.open("wb") as file:
+            for number, batch in enumerate(parquet_batches(source.stored)):
+                names = [_name_of(field, batch.schema) for field in batch.schema]
+                texts = pa.record_batch([column.cast(pa.string()) for column in batch.columns], names)
+                arrow_csv.write_csv(texts, file, arrow_csv.WriteOptions(include_header=not number))
     except (pa.ArrowException, OSError) as error:
         raise MicronilmError(f"{source.path} does not open as Parquet ({error}); save it again") from error
     return Source(source.path, stored, "utf-8")

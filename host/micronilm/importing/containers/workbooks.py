@@ -13,7 +13,11 @@ from micronilm.importing.containers.archives import opened
 from micronilm.importing.options import MOST_SHEET_CELLS, MOST_WORKBOOK_BYTES
 from micronilm.importing.text.source import Source, written
 
-_LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
+_SPARE_CELLS = 2_000_000  # that a sheet may span beyond one for each of its bytes
+_XLSX_ROW = re.compile(rb'<(?:\w+:)?c [^>]*?r="[A-Z]+(\d+)"[^>]*(?<!/)>')
+_XLSX_COLUMN = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]+)\d+"[^>]*(?<!/)>')
+_ODS_TAG = re.compile(rb"<\w+:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^>]*)>")
+_ODS_REPEAT = re.compile(rb"""number-(?:rows|columns)-repeated=["'](\d+)""")
 
 
 def sheets_of(source: Source, folder: Path) -> Iterator[Source]:
@@ -34,17 +38,45 @@ def sheets_of(source: Source, folder: Path) -> Iterator[Source]:
 
 
 def _check_size(source: Source) -> None:
-    """A sheet is read as one block, up to its farthest cell."""
+    """A sheet is read as one block, up to its farthest cell that has a value."""
     with opened(source, MOST_WORKBOOK_BYTES) as archive:
         for name in archive.namelist():
-            with archive.open(name) as part:
-                last = _LAST_CELL.search(part.read(4096))
-            columns = sum((letter - 64) * 26**place for place, letter in enumerate(last[1][::-1])) if last else 0
-            if last and columns * int(last[2]) > MOST_SHEET_CELLS:
-                raise MicronilmError(
-                    f"{source.path} has a sheet that reaches {(last[1] + last[2]).decode()}, past the limit of "
-                    f"{MOST_SHEET_CELLS:,} cells; delete the stray cells, or save it as CSV"
-                )
+            xml, cells = archive.read(name) if name.endswith(".xml") else b"", 0
+            for rows, columns in _ods_reaches(xml) if name == "content.xml" else [_xlsx_reach(xml)]:
+                if (cells := cells + rows * columns) > (most := min(MOST_SHEET_CELLS, _SPARE_CELLS + len(xml))):
+                    raise MicronilmError(
+                        f"{source.path} has a sheet that reaches {_letters_of(columns)}{rows}, past the limit of "
+                        f"{most:,} cells for its size; delete the stray cells, or save it as CSV"
+                    )
+
+
+def _xlsx_reach(xml: bytes) -> tuple[int, int]:
+    """From the cells, since the size that a sheet states may be missing or wrong."""
+    last = max(set(_XLSX_COLUMN.findall(xml)), key=lambda letters: (len(letters), letters), default=b"")
+    columns = sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1]))
+    return max((int(cell[1]) for cell in _XLSX_ROW.finditer(xml)), default=0), columns
+
+
+def _ods_reaches(xml: bytes) -> Iterator[tuple[int, int]]:
+    """The rows and columns of each sheet. Empty ones are written as one with a count."""
+    row = column = rows = columns = 0
+    for found in _ODS_TAG.finditer(xml):
+        tag, attributes = found.groups()
+        count = int(repeat[1]) if (repeat := _ODS_REPEAT.search(attributes)) else 1
+        if tag == b"table":
+            yield rows, columns
+            row = rows = columns = 0
+        elif tag == b"table-row":
+            row, column = row + count, 0
+        else:
+            column += count
+            if b"value" in attributes or b"formula" in attributes:
+                rows, columns = row, max(columns, column)
+    yield rows, columns
+
+
+def _letters_of(column: int) -> str:
+    return _letters_of((column - 1) // 26) + chr(65 + (column - 1) % 26) if column else ""
 
 
 def _spelled(cell: object) -> str:

@@ -192,6 +192,12 @@ def time_columns(outline: Outline, layout: Layout, options: ConvertOptions) -> l
     return [stamps, min(clocks, key=rank)] if lacks_clock(stamps) else [stamps]
 
 
+def may_mark_ends(outline: Outline, layout: Layout, column: int) -> bool:
+    """Whether nothing says that the times in that column are starts."""
+    is_open = layout.guess_roles and not (layout.is_table or layout.on_change or layout.own_reader or layout.usual_unit)
+    return is_open and not fits(_NAMES_START, outline.names[column]) and not outline.range_end(column)
+
+
 def marks_ends(outline: Outline, layout: Layout, column: int) -> bool:
     """Whether the times in that column are the ends of their intervals."""
     name = outline.names[column]

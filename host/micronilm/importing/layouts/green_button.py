@@ -14,6 +14,7 @@ from micronilm.importing.layouts.catalogue import layout_called
 from micronilm.importing.layouts.intervals import interval_channel
 from micronilm.importing.notes import Notes
 from micronilm.importing.options import MOST_XML_BYTES, NoReadings
+from micronilm.importing.text.numbers import Floats
 from micronilm.importing.text.source import Source
 from micronilm.table.units import Unit
 
@@ -21,9 +22,9 @@ from micronilm.table.units import Unit
 _UNITS = {"72": Unit.WH, "38": Unit.W}
 _FLOWS = {"0": "import", "1": "import", "4": "net", "19": "export"}
 _ELECTRICITY = ("0", "1", "2")
-_RUNNING_TOTALS = ("1", "3", "9")
+_RUNNING_TOTALS = ("1", "2", "3", "9")
 
-Interval = tuple[float, float, float]
+Interval = tuple[float, float, float]  # its start, length and value; NaN for what the reading does not state
 
 
 @dataclass
@@ -31,6 +32,7 @@ class _Entry:
     links: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by relation
     reading_type: dict[str, str] | None = None
     intervals: list[Interval] = field(default_factory=list)
+    spans: list[tuple[float, float, int]] = field(default_factory=list)  # each block's start, length and end in those
 
 
 def channels_in(source: Source, notes: Notes) -> list[Channel]:
@@ -38,16 +40,15 @@ def channels_in(source: Source, notes: Notes) -> list[Channel]:
     entries = _entries(source)
     types = [entry for entry in entries if entry.reading_type is not None]
     by_link = {href: entry for entry in entries if not entry.intervals for href in entry.links["related"]}
-    series: dict[tuple[str, str], dict[tuple[bool, Unit], list[Interval]]] = defaultdict(lambda: defaultdict(list))
+    series: dict[tuple[str, str], dict[tuple[bool, Unit], list[Floats]]] = defaultdict(lambda: defaultdict(list))
     for block in (entry for entry in entries if entry.intervals):
         kind = _type_of(block, by_link, types, source)
         unit, flow = _UNITS.get(kind.get("uom", "")), _FLOWS.get(kind.get("flowDirection", "1"))
         if unit and flow and kind.get("commodity", "1") in _ELECTRICITY:
             owner, found, _ = "".join((block.links["up"] + block.links["self"])[:1]).partition("/MeterReading")
             scale = 10.0 ** _power_of_ten(kind, source)
-            series[owner if found else "", flow][kind.get("accumulationBehaviour") in _RUNNING_TOTALS, unit] += [
-                (start_s, end_s, value * scale) for start_s, end_s, value in block.intervals
-            ]
+            is_total = kind.get("accumulationBehaviour") in _RUNNING_TOTALS
+            series[owner if found else "", flow][is_total, unit].append(_placed(block, kind, source) * (1, 1, scale))
     if not series:
         raise NoReadings(f"{path} is XML without Green Button readings of electricity; download those, or the CSV")
     notes.add(f"{path.name}: read as {layout.name}.")
@@ -57,12 +58,38 @@ def channels_in(source: Source, notes: Notes) -> list[Channel]:
         if flow != "net" or (meter, "import") not in series:
             name = flow if len(meters) == 1 else f"{flow} {meters.index(meter) + 1}"
             is_total, unit = min(kinds, key=lambda kind: (kind[0], kind[1] != Unit.WH))
-            intervals = np.array(kinds[is_total, unit])
+            intervals = np.concatenate(kinds[is_total, unit])
             # Some utilities mark plain intervals as running totals.
             counter = is_total and (np.diff(intervals[intervals[:, 0].argsort(), 2]) < 0).mean() < 0.1
             rule = replace(layout.rule_for(name), unit=unit, counter=bool(counter))
             channels.append(interval_channel(name, path, layout, rule, intervals))
     return channels
+
+
+def _placed(entry: _Entry, kind: dict[str, str], source: Source) -> Floats:
+    """Rows of start, end and value. Readings with no period of their own follow one another through their block."""
+    starts_s, lengths_s, values = np.array(entry.intervals).T
+    (usual_s,), first = _numbers(kind, source, "intervalLength"), 0
+    for block_s, block_length_s, end in entry.spans:
+        rows, first = slice(first, end), end
+        step_s = usual_s if usual_s > 0 else block_length_s / max(1, rows.stop - rows.start)
+        lengths_s[rows] = np.where(np.isnan(lengths_s[rows]), step_s, lengths_s[rows])
+        following_s = block_s + lengths_s[rows].cumsum() - lengths_s[rows]
+        starts_s[rows] = np.where(np.isnan(starts_s[rows]), following_s, starts_s[rows])
+    if not np.isfinite(starts_s + lengths_s).all() or not (lengths_s > 0).any():
+        raise MicronilmError(f"{source.path} does not say when its readings were taken; download the CSV instead")
+    return np.column_stack([starts_s, starts_s + lengths_s, values])
+
+
+def _numbers(cells: dict[str, str], source: Source, *names: str) -> list[float]:
+    numbers = []
+    for name in names:
+        try:
+            numbers.append(float(cells.get(name, "nan")))
+        except ValueError as error:
+            fault = f"has the {name} {cells[name][:40]!r}, which is no number"
+            raise MicronilmError(f"{source.path} {fault}; download the CSV instead") from error
+    return numbers
 
 
 def _type_of(block: _Entry, by_link: dict[str, _Entry], types: list[_Entry], source: Source) -> dict[str, str]:
@@ -90,11 +117,12 @@ def _entries(source: Source) -> list[_Entry]:
         for _, element in iterparse(source.stored):
             entry, tag = entries[-1], _tag_of(element)
             if tag == "IntervalReading":
-                cells = _cells_of(element)
-                start_s, length_s = int(cells["start"]), int(cells["duration"])
-                if length_s > 0:
-                    entry.intervals.append((start_s, start_s + length_s, float(cells.get("value", "nan"))))
+                start_s, length_s, value = _numbers(_cells_of(element), source, "start", "duration", "value")
+                entry.intervals.append((start_s // 1, length_s, value))
                 element.clear()
+            elif tag == "IntervalBlock":
+                start_s, length_s = _numbers(_cells_of(element), source, "start", "duration")
+                entry.spans.append((start_s // 1, length_s, len(entry.intervals)))
             elif tag == "ReadingType":
                 entry.reading_type = _cells_of(element)
             elif tag == "entry":
@@ -105,7 +133,7 @@ def _entries(source: Source) -> list[_Entry]:
     except DefusedXmlException as error:
         raise MicronilmError(f"{source.path} declares XML entities, which Green Button never does; check it") from error
     except (ParseError, LookupError, ValueError) as error:
-        raise MicronilmError(f"{source.path} is not whole Green Button XML ({error!r}); download it again") from error
+        raise MicronilmError(f"{source.path} is not whole Green Button XML ({error}); download it again") from error
     return entries
 
 

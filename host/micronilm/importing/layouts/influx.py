@@ -1,6 +1,7 @@
 """InfluxDB 2's annotated CSV: tables one below the other, each with a header of its own and a series told by tags."""
 
 from collections.abc import Iterator
+from itertools import chain, zip_longest
 
 from micronilm.errors import MicronilmError
 from micronilm.importing.layouts.catalogue import fits
@@ -9,7 +10,7 @@ from micronilm.importing.options import MOST_COLUMNS
 from micronilm.importing.text.names import words
 from micronilm.importing.text.outline import Head
 
-_NOT_TAGS = {"", "result", "table", "_start", "_stop", "_time", "_value"}
+_NOT_TAGS = {"", "table", "_start", "_stop", "_time", "_value"}
 _UNIT = r"k?(wh?|va)|a|v|c|m3|k?varh?"  # Home Assistant names each measurement after its unit
 
 Tags = tuple[tuple[str, str], ...]
@@ -19,7 +20,11 @@ def rewritten(head: Head) -> Rewritten | None:
     header = next(filter(None, map(_as_header, head.rows)), None)
     if header is None:
         return None
-    return Rewritten("InfluxDB, from Home Assistant" if "entity_id" in header else "InfluxDB", _readings(head))
+    series = _series_in(head)
+    labels, has_rivals = _labels_of(series)
+    readings = ([time, *labels[tags], value] for time, tags, value in _records(head))
+    rows = chain([["time", "series", "unit", "value"]], readings)
+    return Rewritten("InfluxDB, from Home Assistant" if "entity_id" in header else "InfluxDB", rows, has_rivals)
 
 
 def _as_header(row: list[str]) -> list[str] | None:
@@ -28,18 +33,20 @@ def _as_header(row: list[str]) -> list[str] | None:
 
 
 def _records(head: Head) -> Iterator[tuple[str, Tags, str]]:
-    header: list[str] = []
+    header, defaults = list[str](), list[str]()
     for row in head.all_rows():
         if names := _as_header(row):
             header = names
+        elif row and row[0].lower() == "#default":
+            defaults = ["", *row[1:]]
         elif header and any(row) and not row[0].startswith("#"):
-            cells = dict(zip(header, row, strict=False))
+            cells = {name: cell or default for name, cell, default in zip_longest(header, row, defaults, fillvalue="")}
             tags = tuple((name, cell) for name, cell in cells.items() if name not in _NOT_TAGS and cell)
             if cells.get("_time"):
                 yield cells["_time"], tags, cells.get("_value", "")
 
 
-def _readings(head: Head) -> Iterator[list[str]]:
+def _series_in(head: Head) -> dict[Tags, dict[str, str]]:
     series: dict[Tags, dict[str, str]] = {}
     spellings: dict[Tags, dict[str, str]] = {}
     for _, tags, _ in _records(head):
@@ -47,12 +54,18 @@ def _readings(head: Head) -> Iterator[list[str]]:
             series[tags] = spellings.setdefault(tuple((tag, words(cell)) for tag, cell in tags), dict(tags))
         if len(series) > 4 * MOST_COLUMNS:
             raise MicronilmError(f"{head.source.path} has over {MOST_COLUMNS} series; query fewer")
-    every_tag = {tag for tags in series.values() for tag in tags}
+    return series
+
+
+def _labels_of(series: dict[Tags, dict[str, str]]) -> tuple[dict[Tags, list[str]], bool]:
+    """Each series' name and unit, and whether one comes in several results, such as `mean` and `max`."""
+    every_tag = {tag for tags in series.values() for tag in tags} - {"result"}
     varying = {tag for tag in every_tag if len({tags.get(tag) for tags in series.values()}) > 1}
-    labels = {key: [_name_of(tags, varying), _unit_of(tags)] for key, tags in series.items()}
-    yield ["time", "series", "unit", "value"]
-    for time, tags, value in _records(head):
-        yield [time, *labels[tags], value]
+    names = {key: (_name_of(tags, varying), tags.get("result", "")) for key, tags in series.items()}
+    subjects = {name for name, _ in names.values()}
+    has_rivals = len({(name, words(result)) for name, result in names.values()}) > len(subjects)
+    kept = slice(1) if not has_rivals else slice(1, 2) if len(subjects) == 1 else slice(2)
+    return {key: [" ".join(names[key][kept]), _unit_of(tags)] for key, tags in series.items()}, has_rivals
 
 
 def _name_of(tags: dict[str, str], varying: set[str]) -> str:

@@ -13,7 +13,7 @@ from micronilm.importing.channel import Channel
 from micronilm.importing.layouts.catalogue import Role, layout_called
 from micronilm.importing.layouts.intervals import interval_channel
 from micronilm.importing.notes import Notes
-from micronilm.importing.options import MOST_INTERVALS
+from micronilm.importing.options import MOST_INTERVALS, NoReadings
 from micronilm.importing.text.outline import Head
 from micronilm.table.units import Unit
 
@@ -26,6 +26,16 @@ _FIELDS = 9  # of a 200 record, up to the interval's length
 def is_nem12(head: Head) -> bool:
     records = [row for row in map(_with_plain_keys, head.rows) if row[:1] in (["200"], ["300"])]
     return len(records) > 1 and records[0][0] == "200" and len(records[0]) >= _FIELDS and any(map(_is_day, records))
+
+
+def refuse_nem13(head: Head) -> None:
+    kinds = [_whole(row[0]) for row in head.rows if len(row) > 1 and row[1]]
+    has_reads = any(_whole(row[0]) == "250" and len(row) > 18 for row in head.rows if row)
+    if has_reads and {kind for kind in kinds if kind.isdecimal()} <= {"100", "250", "550", "900"}:
+        raise NoReadings(
+            f"{head.source.path} is NEM13, which has a reading for each bill and no intervals; "
+            "ask your retailer for NEM12, which only an interval meter gives"
+        )
 
 
 def _whole(cell: str) -> str:

@@ -11,3 +11,4 @@ from dataclasses import dataclass
 class Rewritten:
     layout: str
     rows: Iterator[list[str]]  # a header first
+    has_rivals: bool = False  # several series measure one thing, so none is taken unasked

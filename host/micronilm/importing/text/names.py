@@ -11,7 +11,7 @@ _UNIT_AT_END = r"(?i)\s*[(\[]k?wh?[)\]]$|[ _]k?wh?$"
 _UNIT_WORDS = {
     Unit.KWH: r"k ?whs?|kilowatt ?hours?",
     Unit.WH: r"whs?|watt ?hours?",
-    Unit.KW: r"kw|k ?watts?|kilowatts?|kva",
+    Unit.KW: r"k ?w|k ?watts?|kilowatts?|kva",
     Unit.W: r"watts?|wattage|va|(?<!\w )w|w(?! \w)",
     Unit.A: r"amps?|amperes?|(?<=current )a$",
 }

@@ -26,7 +26,7 @@ class Kind(IntEnum):
 
 
 _MISSING = r"|-+|\?|nan|n/?a|#n/a|null|none|unavailable|unknown|undefined|no ?ct"
-_SWITCH = {"on": 1.0, "off": 0.0}
+_SWITCH = {"on": 1.0, "off": 0.0, "true": 1.0, "false": 0.0}
 _SUFFIXES = {"w": 1.0, "kw": 1000.0, "wh": 1.0, "kwh": 1000.0}
 _MARKS = {DecimalMark.POINT: (".", ","), DecimalMark.COMMA: (",", ".")}  # the decimal mark, and the grouping one
 

@@ -35,6 +35,7 @@ class Times:
 
     seconds: Floats
     local: NDArray[np.bool_]
+    offsets_s: frozenset[float] = frozenset()  # from `seconds` to the clock on the wall, as far as the file shows it
 
 
 class NumberStamps:
@@ -66,7 +67,7 @@ class NumberStamps:
             local = False
             numbers /= next((scale for scale in (1, 1e3, 1e6) if usual < LATEST_S * scale), 1e9)
         numbers[np.abs(numbers) > LATEST_S] = np.nan
-        return Times(numbers, np.full(len(numbers), local))
+        return Times(numbers, np.full(len(numbers), local), frozenset([0] if local else []))
 
 
 class TextStamps:
@@ -76,6 +77,7 @@ class TextStamps:
         self._given, self._usual, self._where = given, usual, where
         self._dates: dict[str, int] = {}
         self._date_codes, self._in_day_s, self._local = bytearray(), bytearray(), bytearray()  # as in Column
+        self._offsets_s: set[float] = set()
         self.order: DateOrder | None = None  # known after `times`, if it mattered
 
     def add(self, cells: pa.Array) -> NDArray[np.bool_]:
@@ -94,6 +96,7 @@ class TextStamps:
         offset_s = (_figures(after["hours"]) * 60 + _figures(after["minutes"])) * np.where(
             after["sign"] == "-", -60, 60
         )
+        self._offsets_s.update(np.unique(offset_s).tolist())
         in_hour_s = _figures(after["minute"]) * 60 + _figures(after["second"])
         in_hour_s[in_hour_s > 3600] = np.nan
         seconds = np.where(hours <= 24, hours, np.nan) * 3600 + (in_hour_s - offset_s)[after_rows]
@@ -113,7 +116,7 @@ class TextStamps:
         dates_s = by_order[int(self.order == DateOrder.MONTH_FIRST)]
         seconds = np.frombuffer(self._in_day_s)
         seconds += dates_s[np.frombuffer(self._date_codes, np.int32)]
-        return Times(seconds, np.frombuffer(self._local, np.bool_))
+        return Times(seconds, np.frombuffer(self._local, np.bool_), frozenset(self._offsets_s))
 
     def _order(self, day_first_s: Floats, month_first_s: Floats) -> DateOrder | None:
         differs = ~np.isclose(day_first_s, month_first_s, rtol=0, equal_nan=True)

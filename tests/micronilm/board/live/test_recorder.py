@@ -3,6 +3,7 @@ import pytest
 
 from micronilm.board.live import feed
 from micronilm.board.live.recorder import record
+from micronilm.board.live.stored import save_readings
 from micronilm.errors import MicronilmError
 from micronilm.importing.loading import read_table
 
@@ -51,6 +52,20 @@ def test_a_recording_that_a_power_cut_tore_at_any_byte_is_continued(tmp_path, na
         path.write_bytes(longer[:length] + bytes(zeros))
         assert record([reading(0), reading(5)], path) == 1
         assert list(pd.read_csv(path)["time"] - START_S) == [0, 5]
+
+
+def test_parquet_is_written_whole_by_a_fetch_and_never_row_by_row(tmp_path):
+    path = tmp_path / "home.parquet"
+    with pytest.raises(MicronilmError, match=r"\.csv"):
+        record([reading(0)], path)
+    assert save_readings(lambda _: [], path) == 0 and not path.exists()
+    path.write_text(f"time,mains,quantity\n{START_S},100,real\n")  # as 0.2.0 wrote it
+    for second in (10, 20):
+        assert save_readings(lambda _: [reading(0, quantity="real"), reading(second, 7, "real")], path) == 1  # noqa: B023
+    assert pd.read_parquet(path)["mains"].tolist() == [100, 7, 7]
+    pd.read_parquet(path).assign(fridge=5).to_parquet(path)
+    with pytest.raises(MicronilmError, match="home.parquet exists and is not a recording"):
+        save_readings(lambda _: [], path)
 
 
 def test_a_meter_that_is_lost_is_waited_for(monkeypatch, caplog):

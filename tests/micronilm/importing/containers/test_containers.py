@@ -1,19 +1,24 @@
 """Archives, workbooks and Parquet give what their rows give as CSV."""
 
+import re
 from datetime import date, datetime, time, timedelta
 from zipfile import ZipFile
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as parquet
 import pytest
 
 from micronilm import ConvertOptions, MicronilmError, convert, read_table
+from micronilm.importing.loading import as_table
 
 MAY_14_S = 1747180800
 UTC = ConvertOptions(timezone="UTC")
 WATTS = [100 + 10 * (hour % 3) for hour in range(24)]
 DAY = {"time": [MAY_14_S + 3600 * hour for hour in range(24)], "mains": WATTS}
 STAMPS = [datetime(2025, 5, 14) + timedelta(hours=hour) for hour in range(24)]
+POOLS = []  # a pool must outlive all that was taken from it
 READINGS = [["Start", "Usage (kWh)"], *([at, watts / 1000] for at, watts in zip(STAMPS, WATTS, strict=True))]
 
 
@@ -102,3 +107,59 @@ def test_a_table_comes_through_parquet_unchanged(cli, saved, tmp_path):
     cli("convert", table, "-o", tmp_path / "home.parquet")
     again = convert(tmp_path / "home.parquet")
     assert again.equals(convert(table)) and again.attrs == read_table(table).attrs
+
+
+def spreadsheet(path, more_rows):
+    def row(*cells):
+        return f"<table:table-row>{''.join(cells)}</table:table-row>"
+
+    text = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    number = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
+    rows = row(text("time"), text("mains")) + "".join(row(*map(number, cells)) for cells in pd.DataFrame(DAY).values)
+    content = (
+        '<office:document-content xmlns:office="o" xmlns:table="t" xmlns:text="x"><office:body><office:spreadsheet>'
+        f'<table:table table:name="S">{rows}{more_rows}</table:table></office:spreadsheet></office:body>'
+        "</office:document-content>"
+    )
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    return zipped(path, {"mimetype": kind, "META-INF/manifest.xml": "<manifest/>", "content.xml": content})
+
+
+def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_read(tmp_path):
+    empty = '<table:table-cell table:number-columns-repeated="999"/>'
+    rows = f'<table:table-row table:number-rows-repeated="9000">{empty}</table:table-row>'
+    assert convert(spreadsheet(tmp_path / "padded.ods", rows)).to_dict("list") == DAY
+    stray = f'<table:table-row>{empty}<table:table-cell office:value-type="float" office:value="1"/></table:table-row>'
+    with pytest.raises(MicronilmError, match="reaches ALL9026.*delete the stray cells"):
+        convert(spreadsheet(tmp_path / "stray.ods", rows + stray))
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["ALL9026"] = 1
+    book.save(tmp_path / "far.xlsx")
+    with ZipFile(tmp_path / "far.xlsx") as far:
+        unsized = {name: re.sub(rb"<dimension [^>]*>", b"", far.read(name)) for name in far.namelist()}
+    with pytest.raises(MicronilmError, match="reaches ALL9026"):
+        convert(zipped(tmp_path / "unsized.xlsx", unsized))
+
+
+@pytest.mark.parametrize("store_schema", [True, False])
+def test_a_long_note_in_every_row_of_parquet_takes_no_memory(tmp_path, store_schema):
+    note = pa.DictionaryArray.from_arrays([0] * 24, ["x" * 2_000_000])
+    parquet.write_table(pa.table({**DAY, "note": note}), tmp_path / "note.parquet", store_schema=store_schema)
+    usual, counting = pa.default_memory_pool(), pa.proxy_memory_pool(pa.default_memory_pool())
+    POOLS.append(counting)
+    pa.set_memory_pool(counting)
+    try:
+        assert read_table(tmp_path / "note.parquet").to_dict("list") == DAY
+    finally:
+        pa.set_memory_pool(usual)
+    assert counting.max_memory() < 20_000_000
+
+
+@pytest.mark.parametrize("dtype", [bool, "boolean", object])
+def test_true_and_false_are_on_and_off(tmp_path, dtype):
+    is_on = pd.Series(range(600)) % 100 >= 90
+    frame = pd.DataFrame({"time": 60 * is_on.index, "mains": 300 + 2000 * is_on, "oven": is_on.astype(dtype)})
+    frame.to_parquet(tmp_path / "home.parquet")
+    frame.to_csv(tmp_path / "home.csv", index=False)
+    for source in frame, tmp_path / "home.parquet", tmp_path / "home.csv":
+        assert as_table(source)["oven"].tolist() == (2000 * is_on).tolist()

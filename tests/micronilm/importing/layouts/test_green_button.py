@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from micronilm import ConvertOptions, MicronilmError, convert
@@ -41,6 +43,28 @@ def test_the_finest_electricity_is_read_in_its_own_unit(saved):
 def test_a_running_total_is_read_at_each_intervals_end(saved):
     table = convert(saved(feed(meter_reading(1, [9000, 9100, 9300], accumulationBehaviour=1)), "usage.xml"))
     assert table.to_dict("list") == {"time": [START_S + 900, START_S + 1800], "mains": [400, 800]}
+
+
+def test_a_continuous_total_is_a_counter(saved):
+    table = convert(saved(feed(meter_reading(1, [100, 200, 400], accumulationBehaviour=2)), "usage.xml"))
+    assert table["mains"].tolist() == [400, 800]
+
+
+@pytest.mark.parametrize(("codes", "block_s"), [({"intervalLength": 900}, 86400), ({}, 2700)])
+def test_readings_without_periods_follow_one_another_through_their_block(saved, codes, block_s):
+    interval = f"<e:interval><e:duration>{block_s}</e:duration><e:start>{START_S}</e:start></e:interval>"
+    bare = re.sub("<e:timePeriod>.*?</e:timePeriod>", "", feed(meter_reading(1, [100, 200, 50], **codes)))
+    table = convert(saved(bare.replace("<e:IntervalBlock>", f"<e:IntervalBlock>{interval}"), "usage.xml"))
+    assert table.to_dict("list") == {"time": [START_S + 900 * n for n in range(3)], "mains": [400, 800, 200]}
+    with pytest.raises(MicronilmError, match="does not say when"):
+        convert(saved(bare, "usage.xml"))
+
+
+def test_starts_may_have_decimals(saved):
+    table = convert(saved(feed(QUARTERS).replace("</e:start>", ".25</e:start>"), "usage.xml"))
+    assert table.to_dict("list") == {"time": [START_S + 900 * n for n in range(4)], "mains": [400, 800, 200, 100]}
+    with pytest.raises(MicronilmError, match="has the start '1747180800 or so', which is no number"):
+        convert(saved(feed(QUARTERS).replace("</e:start>", " or so</e:start>"), "usage.xml"))
 
 
 def test_export_is_not_added_to_import(saved):

@@ -138,3 +138,21 @@ def test_nem12_keeps_its_export(converted):
 def test_nem12_refusals(converted, more, message):
     with pytest.raises(MicronilmError, match=message):
         converted(as_saved(nem12_register("E1", "kWh", 0.25) + more, ","))
+
+
+@pytest.mark.parametrize("header", [["100,NEM13,202602010900,FROM,TO"], []])
+def test_nem13_has_no_intervals(converted, header):
+    read = "250,4000000000,11,1,11,11,M0,E,001000,20250101090000,A,,,001900,20250401090000,A,,,900,kWh"
+    with pytest.raises(MicronilmError, match="NEM13.*no intervals.*NEM12"):
+        converted([*header, read, read, "900"])
+
+
+@pytest.mark.parametrize("in_cells", [False, True])
+def test_two_results_of_one_influx_series_are_offered(converted, in_cells):
+    lines = []
+    for result, watts in ("mean", 500), ("max", 2100):
+        lines += [f"#default,{'' if in_cells else result},,,,,", ",result,table,_time,_value,_measurement,entity_id"]
+        lines += [f",{result * in_cells},0,2026-02-02T00:{n:02}:00Z,{watts},W,house_power" for n in range(30)]
+    with pytest.raises(MicronilmError, match="--mains one of 'mean', 'max'"):
+        converted(lines)
+    assert converted(lines, mains="mean").drop(columns="time").to_dict("list") == {"mains": [500] * 30}
