@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from micronilm.models.decoding import run as run
     from micronilm.models.inspection import inspect as inspect
     from micronilm.models.model_file import ModelFile as ModelFile
+    from micronilm.reporting.api import bill as bill
+    from micronilm.reporting.api import compare_tariffs as compare_tariffs
     from micronilm.reporting.api import report as report
     from micronilm.reporting.api import summarize as summarize
     from micronilm.scoring.evaluation import evaluate as evaluate
@@ -30,6 +32,8 @@ _MODULES = {
     "MicronilmError": "errors",
     "ModelFile": "models.model_file",
     "TableOptions": "table.units",
+    "bill": "reporting.api",
+    "compare_tariffs": "reporting.api",
     "compile": "models.compiler.build",
     "confidence": "models.decoding",
     "convert": "importing.conversion",

@@ -1,7 +1,7 @@
 """`report`: a result as a page."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,16 +12,25 @@ from micronilm.table.units import HOUR_S
 from micronilm.wording import duration, energy
 
 
+def _flag(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
 def report(
     result: Annotated[Path, typer.Argument(metavar="RESULT", help="What `run` or `discover` wrote, or any table.")],
     output: OutputFlag,
-    price: Annotated[float | None, typer.Option(help="The cost of one kWh, such as 0.30.")] = None,
-    currency: Annotated[str, typer.Option(help="The symbol or code to show with costs.")] = "",
+    price: Annotated[str | None, _flag("PRICE", "The cost of one kWh, such as 0.30 or 24.5p.")] = None,
+    currency: Annotated[str, _flag("SYMBOL", "The symbol or code to show with costs.")] = "",
     rate: Annotated[
-        list[str] | None,
-        typer.Option(metavar="WHEN=PRICE", help="Another price for some hours, such as 00:30-07:30=0.09. Repeatable."),
+        list[str] | None, _flag("WHEN=PRICE", "Another price for some hours, days or months: 00:30-07:30=0.09.")
     ] = None,
-    standing_charge: Annotated[float, typer.Option(help="The fixed cost of one day, such as 0.55.")] = 0,
+    prices: Annotated[str | None, _flag("FILE[:COLUMN]", "A table of time,price; each holds until the next.")] = None,
+    price_unit: Annotated[str, _flag("UNIT", "cents, MWh or kWh, for a table of prices that does not say.")] = "",
+    vat: Annotated[float, _flag("PERCENT", "To add to --prices.")] = 0,
+    surcharge: Annotated[str | None, _flag("PRICE", "To add to each kWh of --prices, after VAT.")] = None,
+    export_price: Annotated[str | None, _flag("PRICE|FILE", "What an exported kWh earns.")] = None,
+    standing_charge: Annotated[str | None, _flag("PRICE", "The fixed cost of one day, such as 0.55.")] = None,
+    tariff: Annotated[list[Path] | None, _flag("FILE.toml", "A tariff to compare. Repeatable.")] = None,
     finds: Annotated[
         Path | None, typer.Option(metavar="HOME.nilm", help="What `discover` saved, with the names that you gave.")
     ] = None,
@@ -42,7 +51,13 @@ def report(
             price=price,
             currency=currency,
             rates=rate or (),
-            standing_charge=standing_charge,
+            prices=prices,
+            price_unit=price_unit,
+            vat=vat,
+            surcharge=surcharge or 0,
+            export_price=export_price,
+            standing_charge=standing_charge or 0,
+            tariffs=tariff or (),
             finds=finds,
             timezone=timezone,
             truth=truth,

@@ -1,22 +1,30 @@
-"""The ways in: `summarize` gives the figures, and `report` also writes the page."""
+"""The ways in: `summarize` gives the figures, `bill` and `compare_tariffs` the money, and `report` writes the page."""
 
+import logging
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, Unpack
 
 import pandas as pd
 
 from micronilm.discovery.home import Home
 from micronilm.discovery.homefile import load_home
+from micronilm.errors import MicronilmError
 from micronilm.files import Kind, replacing
 from micronilm.importing.loading import Source, as_pieces
+from micronilm.reporting.bill import Bill
+from micronilm.reporting.moving import compared
 from micronilm.reporting.render import render
 from micronilm.reporting.summary import Summary, summarize_chunks
-from micronilm.reporting.tariff import tariff_of
+from micronilm.reporting.tariff import Terms, tariff_of, tariffs_of
 from micronilm.table.zones import zone_called
+from micronilm.wording import duration
+
+_log = logging.getLogger(__name__)
 
 Table: TypeAlias = "Source | Iterable[pd.DataFrame]"
 Finds: TypeAlias = Home | Path | str
+Tariffs: TypeAlias = Iterable[Path | str | Terms]
 
 
 def summarize(
@@ -33,27 +41,51 @@ def summarize(
     return summarize_chunks(as_pieces(result, timezone), zone_called(timezone), truths, home)
 
 
+def bill(result: "Table | Summary", *, timezone: str | None = None, **terms: Unpack[Terms]) -> Bill:
+    """What a table, a result or a summary comes to under a tariff: its `total`, and its `costs` by appliance."""
+    if (tariff := tariff_of(**terms, timezone=timezone)) is None:
+        raise MicronilmError("a bill needs a tariff; give price= or prices=")
+    return Bill(result if isinstance(result, Summary) else summarize(result, timezone=timezone), tariff)
+
+
+def compare_tariffs(result: "Table | Summary", tariffs: Tariffs, *, timezone: str | None = None) -> pd.DataFrame:
+    """Each tariff's bill `as_used`, and with the loads that can wait `moved`. A tariff is a TOML file or a dict."""
+    if not (parsed := tariffs_of({}, tariffs, timezone)):
+        raise MicronilmError("there is nothing to compare; give two tariffs or more")
+    summary = result if isinstance(result, Summary) else summarize(result, timezone=timezone)
+    return compared([Bill(summary, tariff) for tariff in parsed])
+
+
 def report(
     result: Table,
     page: Path | str,
     *,
-    price: float | None = None,
-    currency: str = "",
-    rates: Iterable[str] = (),
-    standing_charge: float = 0,
+    tariffs: Tariffs = (),
     timezone: str | None = None,
     truth: "Table | None" = None,
     finds: Finds | None = None,
     title: str | None = None,
+    **terms: Unpack[Terms],
 ) -> Summary:
     """Write what `summarize` finds as one self-contained HTML page.
 
-    `price` is the cost of one kWh, outside any `rates` such as "00:30-07:30=0.09"; `standing_charge` is that of a day.
+    `terms` are the owner's tariff, such as `price=0.30`. `tariffs` are compared with it, and the first of them is the
+    owner's if `terms` has no price.
     """
-    tariff = tariff_of(price, currency, rates, standing_charge)
+    given = tariffs_of(terms, tariffs, timezone)
+    own, rivals = next(iter(given), None), given[1:]
     finds_file = Path(finds).name if isinstance(finds, Path | str) else ""  # its folder is not for the page's readers
     with replacing(Path(page), Kind.PAGE) as scratch:
         summary = summarize(result, timezone=timezone, truth=truth, finds=finds)
-        text = render(summary, title or "Where our electricity went", tariff, finds_file=finds_file)
-        scratch.write_text(text, "utf-8")
+        title = title or "Where our electricity went"
+        scratch.write_text(render(summary, title, own, rivals=rivals, finds_file=finds_file), "utf-8")
+    if own:
+        _tell(Bill(summary, own))
     return summary
+
+
+def _tell(bill: Bill) -> None:
+    for hole in bill.holes:
+        when = f"{duration(hole.seconds)} from {hole.spans[0][0]:%Y-%m-%d %H:%M} to {hole.spans[-1][1]:%Y-%m-%d %H:%M}"
+        _log.warning("%s has no price for %s. That time %s.", hole.prices, when, hole.filling)
+    _log.info("The bill comes to %s.", bill.tariff.currency.money(bill.total))

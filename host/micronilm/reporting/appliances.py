@@ -12,6 +12,7 @@ import pandas as pd
 from micronilm.discovery.home import Column, Home
 from micronilm.discovery.labels import REGIONS, load_map
 from micronilm.discovery.recogniser.kinds import KINDS, kind_called
+from micronilm.table.flows import FLOWS
 from micronilm.table.frames import appliance_names
 from nilmcore.discovery.portrait import UNKNOWN
 
@@ -35,6 +36,7 @@ class Appliance:
     kind: str = ""  # one of the recogniser's, if the name or the guess tells
     confidence: int = 0  # per cent, of a guess; 0 if the finds were not given
     candidates: tuple[str, ...] = ()
+    title: str = ""  # in place of the name
 
     @property
     def is_trusted(self) -> bool:
@@ -42,7 +44,7 @@ class Appliance:
 
     @property
     def label(self) -> str:
-        return label(self.name) + ("?" if self.basis == Basis.GUESSED and not self.is_trusted else "")
+        return (self.title or label(self.name)) + ("?" if self.basis == Basis.GUESSED and not self.is_trusted else "")
 
 
 def label(name: str) -> str:
@@ -74,7 +76,7 @@ class Naming:
     def applied(self, chunks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """Columns that share a name add up."""
         for chunk in chunks:
-            kept = {name: chunk[name] for name in ("time", "mains", "always_on") if name in chunk}
+            kept = {name: chunk[name] for name in ("time", "mains", *FLOWS, "always_on") if name in chunk}
             named = {
                 name: chunk[headings].sum(axis=1) if len(headings) > 1 else chunk[headings[0]]
                 for name, headings in self._headings.items()

@@ -26,14 +26,13 @@ def changes_of(summary: Summary) -> list[Change]:
 
     quarters = summary.timeline.coarsened(QUARTER_S)
     seconds = quarters.sums[COVERED]
-    dates = pd.to_datetime(quarters.times_s, unit="s", utc=True).tz_convert(summary.start.tz).tz_localize(None)
-    sound = (seconds >= QUARTER_S / 2) & ~dates.normalize().isin(summary.frozen_dates)
+    sound = seconds >= QUARTER_S / 2
     parts = list(summary.by_day)[1:]
     watts = pd.DataFrame((quarters.sums[FIRST_PART : FIRST_PART + len(parts), sound] / seconds[sound]).T, columns=parts)
     unnamed_w = watts.drop(columns=[*names, "always_on"], errors="ignore").sum(axis=1)
     rows = watts[names].assign(time=quarters.times_s[sound], other=unnamed_w)
     return [
-        Change(change.appliance, pd.Timestamp(change.since_s, unit="s", tz=summary.start.tz))
+        Change(change.appliance, summary.at(change.since_s))
         for change in changes_in(rows, QUARTER_S)
         if change.until_s is None
     ]

@@ -7,31 +7,41 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from micronilm.reporting.parts import Bill, Part
+from micronilm.reporting.parts import Breakdown, Part
 from micronilm.reporting.summary import COVERED, FIRST_PART, Summary
+from micronilm.reporting.supply import MIX, SUN
 from micronilm.reporting.timeline import Timeline, next_step_s
 from micronilm.table.spans import Floats
 from micronilm.table.units import DAY_S, QUARTER_S
 from nilmcore.limits import MOST_WATTS
 
 _WHOLE = 10_000  # a step with readings throughout
+_CHARTED = (*SUN, *MIX, "exported")
 _LATEST_SHARE = 0.2  # of the room for timelines
 
 
-def chart_data(bill: Bill) -> dict[str, object]:
-    """The series of `days` and `hours` follow the columns of `summary.by_day`: the mains, then the parts."""
-    summary = bill.summary
-    hours = [summary.hours_by_day, summary.sound_hours_by_day]
-    days = pd.concat([*hours, summary.by_day, bill.cost_by_day], axis=1).asfreq("D", fill_value=0)
+def chart_data(home: Breakdown) -> dict[str, object]:
+    """The series of `days` and `hours` follow the columns of `summary.by_day`: the mains, then the parts.
+
+    In `days` the flows come next. The first of them is the next series of the timelines too, if there are flows.
+    """
+    summary, supply = home.summary, home.summary.supply
+    flows = [name for name in _CHARTED if supply.has(name)] if home.is_sunny or supply.has("from_battery") else []
+    kwh = [summary.by_day, home.by_day(supply.flows[flows])]
+    days = pd.concat([summary.hours_by_day, *kwh, home.cost_by_day], axis=1).asfreq("D", fill_value=0)
     return {
         "start": summary.start.timestamp(),
         "end": summary.end.timestamp(),
         "period": summary.period_s,
         "offsets": _offset_changes(summary.start, summary.end),
-        "currency": bill.tariff.currency if bill.tariff else None,
+        "frozen": [[start.timestamp(), end.timestamp()] for start, end in summary.frozen],
+        "currency": home.bill.tariff.currency.sign if home.days_are_priced else None,
         "series": {"whole": _WHOLE, "covered": COVERED, "firstPart": FIRST_PART},
-        "parts": [_for_scripts(part, summary) for part in bill.parts],
-        # Hours with readings, the same but 0 on a day with a freeze, each column's kWh, and then each column's cost.
+        "parts": [_for_scripts(part, summary) for part in home.parts],
+        "flows": flows,
+        "lacksSolar": supply.lacks_solar,
+        "solarIsEstimated": supply.is_estimated,
+        # Hours with readings, each column's and each flow's kWh, and then each column's cost.
         "days": {"first": days.index[0].timestamp(), "count": len(days), "packed": _packed(days.to_numpy().T, "<f4")},
         "hours": [_rounded(summary.by_hour[name]) for name in summary.by_day],
     }
@@ -59,11 +69,21 @@ def _described(timeline: Timeline, text: str) -> dict[str, object]:
 def _for_scripts(part: Part, summary: Summary) -> dict[str, object]:
     name, truths = part.appliance.name, summary.timeline_truths
     found: dict[str, object] = {"name": name, "label": part.appliance.label, "colour": part.colour}
-    found |= {"column": part.column, "kwh": part.used.kwh}
+    found |= {"column": part.column, "kwh": part.used.kwh, "runs": _runs_of(part)}
     if summary.comparison is not None and name in summary.comparison.index:
-        measured = FIRST_PART + len(summary.by_day.columns) - 1 + truths.index(name)
+        measured = len(summary.timeline.sums) - 2 * len(truths) + truths.index(name)
         found["truth"] = {"series": measured, "known": measured + len(truths)}
     return found
+
+
+def _runs_of(part: Part) -> list[dict[str, object]]:
+    """Those that its card leads to. The timeline may keep only means that are longer than they are."""
+    shown = [(int(run.start.timestamp()), run.duration_s, [round(run.watts)]) for run in part.recent]
+    if part.habit:
+        typical = part.habit.typical
+        others = [run for run in shown if run[0] != typical.start_s]
+        shown = [(typical.start_s, typical.duration_s, typical.watts.round().astype(int).tolist()), *others]
+    return [{"from": start_s, "to": start_s + duration_s, "watts": watts} for start_s, duration_s, watts in shown]
 
 
 def _packed(series: Floats, kind: str) -> str:

@@ -1,16 +1,16 @@
-"""The few things that are most worth doing, each with what is at stake in a year."""
+"""The few things that are most worth doing: savings first, each with what is at stake."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from datetime import tzinfo
+from importlib.resources import files
 
 from micronilm.reporting.appliances import Basis, label
-from micronilm.reporting.parts import Amount, Bill, Part
-from micronilm.reporting.tariff import QUARTERS_A_DAY, Tariff
+from micronilm.reporting.bill import Bill
+from micronilm.reporting.moving import Move, moves_of
+from micronilm.reporting.parts import Amount, Breakdown, Part
+from micronilm.reporting.tariff import Schedule, Tariff
 from micronilm.reporting.yearly import DAYS_A_YEAR
-from micronilm.table.units import QUARTER_S
 from micronilm.wording import duration, energy, power
 
 
@@ -31,109 +31,138 @@ FRIDGE_KWH = Benchmark(
     "https://energystar.zendesk.com/hc/en-us/articles/211439598",
 )
 
+_BENCHMARKED_COUNTRIES = ("US", "CA")  # homes and fridges elsewhere are smaller
+
 _MOST_FINDINGS = 4
-_LEAST_SHARE = 0.01  # of the home's year
+_LEAST_SHARE = 0.01  # of the home's cost, or else of its energy
 _LEAST_STANDBY_W = 30
 _WELL_ABOVE = 1.3
-_MOVABLE = ("dishwasher", "washing_machine", "dryer", "water_heater", "car_charger")
 _KWH_A_YEAR_PER_W = 24 * DAYS_A_YEAR / 1000
 
 
 @dataclass(frozen=True)
 class Finding:
     heading: str
-    stake: Amount  # in a year
+    stake: Amount  # in a year if `are_yearly`, and otherwise in the time that was read
     is_saving: bool  # otherwise it is what is spent now, and how much of it can go is not known
     text: str
     part: Part | None = None
     benchmark: Benchmark | None = None
 
 
-def findings_of(bill: Bill) -> list[Finding]:
-    """The largest first."""
-    if not bill.yearly:
+def are_yearly(home: Breakdown) -> bool:
+    return home.year_is_priced or not home.tariff and bool(home.year and (home.year.is_whole or not home.is_sunny))
+
+
+def findings_of(home: Breakdown) -> list[Finding]:
+    """Savings, the largest first, and then what is spent on something that is worth a look."""
+    if not home.yearly:
         return []
-    current = [part for part in bill.parts if not part.has_stopped]
-    found = [*_standby(bill), *_fridges(current), *_largest_unknown(current)]
-    if bill.tariff and bill.tariff.rates:
-        found += _cheaper_hours(current, bill.tariff)
+    advice = _Advice(home)
+    found = [*advice.standby(), *advice.fridges(), *advice.better_times(), *advice.largest_unknown()]
+    whole = home.yearly if are_yearly(home) else home.used
 
     def size(amount: Amount) -> float:
-        return amount.cost if bill.used.cost else amount.kwh
+        return amount.cost if home.tariff else amount.kwh
 
-    worthwhile = [finding for finding in found if size(finding.stake) > max(0, _LEAST_SHARE * size(bill.yearly))]
-    return sorted(worthwhile, key=lambda finding: -size(finding.stake))[:_MOST_FINDINGS]
-
-
-def _standby(bill: Bill) -> Iterator[Finding]:
-    watts, tariff = bill.summary.always_on_w, bill.tariff
-    if watts is None or watts < _LEAST_STANDBY_W:
-        return
-    kwh, price = watts * _KWH_A_YEAR_PER_W, float(tariff.week.mean()) if tariff else 0
-    part = next((part for part in bill.parts if part.appliance.name == "always_on"), None)
-    step = tariff.about(10 * _KWH_A_YEAR_PER_W * price) if tariff else energy(10 * _KWH_A_YEAR_PER_W)
-    yield Finding(
-        f"{power(watts)} never switches off",
-        part.yearly if part and part.yearly else Amount(kwh, kwh * price),
-        False,
-        f"Homes in one large study idle at {power(IDLE_LOAD_W.value)} on average. Each {power(10)} that you switch off"
-        f" saves {step} a year: try set-top boxes, consoles, computers and pumps.",
-        benchmark=IDLE_LOAD_W,
-    )
+    worthwhile = [finding for finding in found if size(finding.stake) > max(0, _LEAST_SHARE * size(whole))]
+    return sorted(worthwhile, key=lambda finding: (not finding.is_saving, -size(finding.stake)))[:_MOST_FINDINGS]
 
 
-def _fridges(parts: list[Part]) -> Iterator[Finding]:
-    for part in parts:
-        if part.appliance.kind == "fridge" and part.yearly and part.yearly.kwh > _WELL_ABOVE * FRIDGE_KWH.value:
-            spared = 1 - FRIDGE_KWH.value / part.yearly.kwh
-            # From the mains, all of a home's fridges and freezers may come out as one.
-            advice = "Check" if part.appliance.basis == Basis.MEASURED else "If this is just one appliance, check"
-            yield Finding(
-                f"{label(part.appliance.name)} uses well above an efficient one",
-                Amount(spared * part.yearly.kwh, spared * part.yearly.cost),
-                True,
-                f"It takes {energy(part.yearly.kwh)} a year, and an efficient fridge-freezer at most"
-                f" {energy(FRIDGE_KWH.value)}. {advice} its seals and thermostat, or price a new one.",
-                part,
-                FRIDGE_KWH,
-            )
+class _Advice:
+    def __init__(self, home: Breakdown) -> None:
+        self._home, self._summary, self._currency = home, home.summary, home.bill.tariff.currency
+        self._parts = [part for part in home.parts if not part.has_stopped]
+        self._is_benchmarked = _is_in(home.summary.zone, _BENCHMARKED_COUNTRIES)
 
-
-def _cheaper_hours(parts: list[Part], tariff: Tariff) -> Iterator[Finding]:
-    for part in parts:
-        if part.appliance.kind in _MOVABLE and part.yearly and part.yearly.kwh and part.habit and not part.is_steady:
-            price, start = _cheapest_start(tariff, part.habit.typical.duration_s)
-            yield Finding(
-                f"{label(part.appliance.name)} could run in the cheap hours",
-                Amount(0, part.yearly.cost - price * part.yearly.kwh),
-                True,
-                f"It now pays {tariff.price(round(part.yearly.cost / part.yearly.kwh, 3))} a kWh on average."
-                f" Started {start}, a run would pay {tariff.price(round(price, 3))}.",
-                part,
-            )
-
-
-def _cheapest_start(tariff: Tariff, run_s: int) -> tuple[float, str]:
-    """The mean price of a run at the best time of each day, and that time in words. No run waits for the weekend."""
-    quarters = min(QUARTERS_A_DAY, -(-run_s // QUARTER_S))
-    prices = sliding_window_view(np.pad(tariff.week, (0, quarters - 1), "wrap"), quarters).mean(axis=1).round(9)
-    by_day = prices.reshape(-1, QUARTERS_A_DAY)
-    is_best = (by_day == by_day.min(axis=1, keepdims=True)).all(axis=0)
-    openings = np.flatnonzero(is_best & ~np.roll(is_best, 1))
-    start = f"at {openings[0] // 4:02}:{openings[0] % 4 * 15:02}" if len(openings) else "at each day's cheapest time"
-    return float(by_day.min(axis=1).mean()), start
-
-
-def _largest_unknown(parts: list[Part]) -> Iterator[Finding]:
-    for part in parts:
-        if part.appliance.basis == Basis.UNKNOWN and part.yearly and part.habit:
-            run = part.habit.typical
-            how_long = "nearly all the time" if part.is_steady else f"for {duration(run.duration_s)} at a time"
-            yield Finding(
-                f"Find out what {part.appliance.label} is",
-                part.yearly,
-                False,
-                f"The largest load with no name draws {power(run.watts.mean())} {how_long}. Its card has the clues.",
-                part,
-            )
+    def standby(self) -> Iterator[Finding]:
+        watts, summary, bill = self._summary.always_on_w, self._summary, self._home.bill
+        if watts is None or watts < (IDLE_LOAD_W.value if self._is_benchmarked else _LEAST_STANDBY_W):
             return
+        part = next((part for part in self._parts if part.appliance.name == "always_on"), None)
+        kwh = watts * (_KWH_A_YEAR_PER_W if are_yearly(self._home) else summary.hours / 1000)
+        whole = (part and self._amount_of(part)) or Amount(kwh, kwh * bill.steady_price)
+        step = _times(whole, 10 / watts)
+        saved = f"{self._currency.about(step.cost) if self._home.tariff else energy(step.kwh)} {self._span}"
+        text = f"Each {power(10)} that you switch off saves {saved}: try set-top boxes, consoles, computers and pumps."
+        heading = f"{power(watts)} never switches off"
+        if self._is_benchmarked:
+            text = f"Homes in one large study idle at {power(IDLE_LOAD_W.value)}, and this is the excess. {text}"
+            yield Finding(heading, _times(whole, 1 - IDLE_LOAD_W.value / watts), True, text, part, IDLE_LOAD_W)
+        else:
+            yield Finding(heading, whole, False, text, part)
+
+    def fridges(self) -> Iterator[Finding]:
+        for part in self._parts if self._is_benchmarked else ():
+            amount, yearly = self._amount_of(part), part.yearly
+            if part.appliance.kind == "fridge" and amount and yearly and yearly.kwh > _WELL_ABOVE * FRIDGE_KWH.value:
+                # From the mains, all of a home's fridges and freezers may come out as one.
+                check = "Check" if part.appliance.basis == Basis.MEASURED else "If this is just one appliance, check"
+                yield Finding(
+                    f"{label(part.appliance.name)} uses well above an efficient one",
+                    _times(amount, 1 - FRIDGE_KWH.value / yearly.kwh),
+                    True,
+                    f"It takes {energy(yearly.kwh)} a year, and an efficient fridge-freezer at most"
+                    f" {energy(FRIDGE_KWH.value)}. {check} its seals and thermostat, or price a new one.",
+                    part,
+                    FRIDGE_KWH,
+                )
+
+    def better_times(self) -> Iterator[Finding]:
+        """With no tariff, what counts is each kWh that is not imported."""
+        home = self._home
+        moves = moves_of(home.bill if home.tariff else Bill(self._summary, Tariff(Schedule(1))))
+        for part in self._parts:
+            if (move := moves.get(part.appliance.name)) and move.starts and (amount := self._amount_of(part)):
+                is_sunny = move.more_sun_kwh > move.kwh / 10
+                stake = Amount(move.more_sun_kwh, move.saving)
+                yield Finding(
+                    f"{label(part.appliance.name)} could run in the {'sun' if is_sunny else 'cheap hours'}",
+                    _times(stake, amount.kwh / move.kwh) if are_yearly(home) else stake,
+                    True,
+                    self._before_and_after(move, is_sunny),
+                    part,
+                )
+
+    def largest_unknown(self) -> Iterator[Finding]:
+        for part in self._parts:
+            if part.appliance.basis == Basis.UNKNOWN and (amount := self._amount_of(part)) and part.habit:
+                run = part.habit.typical
+                how_long = "nearly all the time" if part.is_steady else f"for {duration(run.duration_s)} at a time"
+                text = (
+                    f"The largest load with no name draws {power(run.watts.mean())} {how_long}. Its card has the clues."
+                )
+                yield Finding(f"Find out what {part.appliance.label} is", amount, False, text, part)
+                return
+
+    def _before_and_after(self, move: Move, is_sunny: bool) -> str:
+        quarter, count = move.starts.most_common(1)[0]
+        if 2 * count > move.starts.total():
+            start = f"at {quarter // 4:02}:{quarter % 4 * 15:02}"
+        else:
+            start = "when there was most sun to spare" if is_sunny else "at each day's cheapest time"
+        before, after = move.cost / move.runs, move.moved_cost / move.runs
+        if not (tariff := self._home.tariff):
+            return f"A run now imports {energy(before)} on average. Started {start}, it would import {energy(after)}."
+        now, then = self._currency.money(before), self._currency.money(after)
+        if not self._home.is_sunny:
+            return f"A run now costs {now} on average. Started {start}, it would cost {then}."
+        net = " The saving allows for the export that this gives up." if is_sunny and tariff.selling else ""
+        return f"A run now adds {now} to the import on average. Started {start}, it would add {then}.{net}"
+
+    def _amount_of(self, part: Part) -> Amount | None:
+        return part.yearly if are_yearly(self._home) else part.used
+
+    @property
+    def _span(self) -> str:
+        return "a year" if are_yearly(self._home) else f"in {duration(self._summary.hours * 3600)}"
+
+
+def _times(amount: Amount, factor: float) -> Amount:
+    return Amount(factor * amount.kwh, factor * amount.cost)
+
+
+def _is_in(zone: tzinfo, countries: tuple[str, ...]) -> bool:
+    """The time zone is all that says where a home is."""
+    rows = (line.split("\t") for line in (files("tzdata") / "zoneinfo" / "zone.tab").read_text("utf-8").splitlines())
+    return str(zone).startswith(("US/", "Canada/")) or any(row[0] in countries and row[2] == str(zone) for row in rows)

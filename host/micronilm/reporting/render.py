@@ -1,8 +1,9 @@
 """Fills the templates in page/ with a summary. Jinja escapes every name, and the scripts set names only as text."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache, partial
 from importlib.resources import files
 from itertools import groupby
@@ -10,9 +11,11 @@ from itertools import groupby
 import jinja2
 
 from micronilm.reporting.appliances import label
+from micronilm.reporting.bill import Bill
 from micronilm.reporting.chart_data import chart_data, timelines
-from micronilm.reporting.findings import findings_of
-from micronilm.reporting.parts import Bill
+from micronilm.reporting.findings import are_yearly, findings_of
+from micronilm.reporting.moving import compared
+from micronilm.reporting.parts import Breakdown
 from micronilm.reporting.summary import Summary
 from micronilm.reporting.tariff import Tariff
 from micronilm.reporting.yearly import DAYS_A_YEAR
@@ -22,7 +25,7 @@ from micronilm.wording import counted, duration, energy, how_often, percent, pow
 
 _MOST_BYTES = 1_450_000
 _LEAST_TIMELINE_BYTES = 400_000  # many years of many appliances may pass the limit
-_SCRIPTS = ("format", "clock", "series", "place", "charts", "pointing", "timeline", "usage", "compare", "lists", "main")
+_SCRIPTS = ("format", "clock", "series", "place", "charts", "pointing", "timeline", "usage", "flows", "compare")
 
 
 @dataclass(frozen=True)
@@ -35,28 +38,39 @@ class Host:
 
 
 def render(
-    summary: Summary, title: str, tariff: Tariff | None, *, host: Host | None = None, finds_file: str = ""
+    summary: Summary,
+    title: str,
+    tariff: Tariff | None,
+    *,
+    rivals: Sequence[Tariff] = (),
+    host: Host | None = None,
+    finds_file: str = "",
 ) -> str:
-    """The whole page. `finds_file` is for the commands that it suggests."""
-    bill = Bill(summary, tariff)
+    """The whole page. `rivals` are compared with the `tariff`, and `finds_file` is for the commands that it gives."""
+    home = Breakdown(summary, tariff)
     page = partial(
         _environment().get_template("page.html").render,
         title=title,
         host=host,
         finds_file=finds_file,
         summary=summary,
+        supply=summary.supply,
         tariff=tariff,
-        bill=bill,
-        findings=findings_of(bill),
+        currency=home.bill.tariff.currency,
+        home=home,
+        bill=home.bill,
+        offers=compared([home.bill, *(Bill(summary, rival) for rival in rivals)]) if rivals else None,
+        findings=findings_of(home),
+        findings_are_yearly=are_yearly(home),
         last_moment=summary.end - timedelta(seconds=1),
         days=summary.hours / 24,
         days_a_year=DAYS_A_YEAR,
         shows_hours=summary.period_s <= HOUR_S,
-        data=chart_data(bill),
+        data=chart_data(home),
         style=_joined("uplot/uPlot.min.css", "page.css"),
         licence=_joined("uplot/LICENSE"),
         library=_joined("uplot/uPlot.iife.min.js"),
-        script=_joined(*(f"{name}.js" for name in _SCRIPTS)),
+        script=_joined(*(f"{name}.js" for name in (*_SCRIPTS, "lists", "main"))),
     )
     room_bytes = _MOST_BYTES - len(page(timelines=[]).encode())
     return page(timelines=timelines(summary, max(room_bytes, _LEAST_TIMELINE_BYTES)))
@@ -71,9 +85,13 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for say in (counted, duration, energy, how_often, label, outline, percent, power, shlex.quote):
+    for say in (counted, duration, energy, how_often, label, longest, outline, percent, power, shlex.quote):
         environment.filters[say.__name__] = say
     return environment
+
+
+def longest(spans: list[tuple[datetime, datetime]], count: int) -> list[tuple[datetime, datetime]]:
+    return sorted(sorted(spans, key=lambda span: span[0] - span[1])[:count])
 
 
 def outline(values: Floats) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 from functools import cached_property
 from itertools import chain
 
@@ -13,18 +13,20 @@ from micronilm.discovery.home import Home
 from micronilm.errors import MicronilmError
 from micronilm.reporting.appliances import Appliance, Naming
 from micronilm.reporting.run_log import RunLog, Runs
+from micronilm.reporting.supply import Supply, SupplyBuilder, all_imported
 from micronilm.reporting.timeline import LatestDays, Timeline, TimelineBuilder
 from micronilm.reporting.truth import Comparison
-from micronilm.table.flows import refuse_if_lacks_solar
+from micronilm.table.flows import flow_names
 from micronilm.table.frames import period_of, quantity_of
 from micronilm.table.frozen import with_frozen
+from micronilm.table.plausible import NOTHING_W
 from micronilm.table.runs import Habit
-from micronilm.table.spans import Floats, Spans, spans_of
+from micronilm.table.spans import Floats, Seconds, Spans, spans_of
 from micronilm.table.units import HOUR_S, JOULES_PER_KWH, QUARTER_S, Quantity
 
 _MOST_CARDS = 100
 _FROZEN = "other"  # as a column of flags on its way to `_series_of`; no appliance has this name
-COVERED, MAINS, FIRST_PART = range(3)  # the timeline's series; after the parts come those of `Comparison.add`
+COVERED, MAINS, FIRST_PART = range(3)  # the timeline's series; after the parts, panels' and `Comparison.add`'s
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,9 @@ class Summary:
     by_hour: pd.DataFrame
     """Mean watts in each local hour of the day, NaN for an hour that has no readings."""
     always_on_w: float | None
-    """None if readings are too far apart to tell."""
-    frozen_hours: float
-    """Hours in which the mains was stuck. Their energy is all in `other`."""
-    frozen_dates: pd.DatetimeIndex = field(repr=False)
-    """The dates that hold those hours. They would pass for a saving, so no rate is taken from them."""
+    """None if readings are too far apart to tell, or the sun hides it."""
+    frozen: list[tuple[pd.Timestamp, pd.Timestamp]]
+    """From when to when the mains was stuck. That time is a gap."""
     habits: dict[str, Habit | None] = field(repr=False)
     comparison: pd.DataFrame | None
     """`estimated_kwh`, `measured_kwh` and `error_kwh` for each appliance that has truth."""
@@ -54,6 +54,10 @@ class Summary:
     runs: dict[str, Runs] = field(repr=False)
     by_quarter: pd.DataFrame = field(repr=False)
     """kWh in each quarter of an hour that has readings, by the local clock."""
+    quarters_s: Seconds = field(repr=False)
+    """When each of those begins."""
+    quarters_seen_s: Floats = field(repr=False)
+    supply: Supply = field(repr=False)
     timeline: Timeline = field(repr=False)
     latest: Timeline = field(repr=False)
     """The timeline's last days, by the minute."""
@@ -65,8 +69,20 @@ class Summary:
         return self.by_day.sum()
 
     @property
-    def sound_hours_by_day(self) -> "pd.Series[float]":
-        return self.hours_by_day.mask(self.hours_by_day.index.isin(self.frozen_dates), 0)
+    def flows_kwh(self) -> "pd.Series[float]":
+        """What was `imported` and `exported`; `made`, as `sun_used`, `sun_stored` and `sun_exported`; and more."""
+        return self.supply.kwh
+
+    @property
+    def frozen_hours(self) -> float:
+        return sum((end - start).total_seconds() for start, end in self.frozen) / HOUR_S
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.start.tz or UTC
+
+    def at(self, time_s: float) -> pd.Timestamp:
+        return pd.Timestamp(int(time_s), unit="s", tz=self.zone)
 
     @property
     def hours(self) -> float:
@@ -79,89 +95,100 @@ def summarize_chunks(
     chunks = (chunk for chunk in result if len(chunk))
     if (first := next(chunks, None)) is None:
         raise MicronilmError("the result has no readings")
-    refuse_if_lacks_solar(first)
     naming = Naming(first, home)
     if len(names := list(naming.appliances)) > _MOST_CARDS:
         raise MicronilmError(f"a report shows at most {_MOST_CARDS} appliances; add up or drop the smallest")
-    columns = ["mains", *names, *(["always_on"] if "always_on" in first else [])]
+    columns, flows = ["mains", *names, *(["always_on"] if "always_on" in first else [])], flow_names(first)
     first_s, period_s = int(first["time"].iloc[0]), period_of(first["time"].to_numpy())
     comparison = None if truth is None else Comparison(truth, names)
     truths = comparison.names if comparison else []
-    builder = TimelineBuilder(first_s, period_s, len(columns) + 2 + 2 * len(truths))
-    latest = LatestDays(len(columns) + 2 + 2 * len(truths))
-    frozen = TimelineBuilder(first_s, QUARTER_S, 1)
+    series_count = len(columns) + 2 + bool(flows) + 2 * len(truths)
+    builder, latest = TimelineBuilder(first_s, period_s, series_count), LatestDays(series_count)
+    supplier = SupplyBuilder(first, period_s, [*columns[1:], "other"]) if flows else None
     counters = {name: RunLog() for name in names}
-    for rows in spans_of(_flagged(naming.applied(chain([first], chunks))), [*columns, _FROZEN]):
-        series = _series_of(rows)
-        frozen.add(Spans(rows.starts_s, rows.ends_s, rows.watts[-1:]))
+    frozen_s: list[list[int]] = []
+    for rows in _thawed(naming.applied(chain([first], chunks)), [*columns, *flows], frozen_s):
+        series = _series_of(rows.watts[: len(columns)])
         for counter, watts in zip(counters.values(), series[FIRST_PART:], strict=False):
             counter.add(rows.starts_s, rows.ends_s, watts)
+        if supplier:
+            flows_w = Spans(rows.starts_s, rows.ends_s, rows.watts[len(columns) :])
+            series = np.vstack([series, supplier.add(flows_w, series[MAINS], series[FIRST_PART:])])
         if comparison:
             series = np.vstack([series, comparison.add(rows, series[FIRST_PART:])])
         builder.add(spans := Spans(rows.starts_s, rows.ends_s, series))
         latest.add(spans)
 
     timeline = builder.finished()
-    seconds, watt_seconds = _local_quarters(timeline, [*columns, "other"], zone)
-    frozen_s = frozen.finished().sums[0, timeline.coarsened(QUARTER_S).sums[COVERED] > 0]
-    clock = pd.DatetimeIndex(seconds.index).tz_localize(None)
-    dates, hours = clock.normalize().rename("date"), clock.hour.rename("hour")
+    quarters = timeline.coarsened(QUARTER_S)
+    seen = quarters.sums[COVERED] > 0
+    clock = pd.to_datetime(quarters.times_s[seen], unit="s", utc=True).tz_convert(zone).tz_localize(None)
+    seconds = pd.Series(quarters.sums[COVERED, seen], clock)
+    watt_seconds = pd.DataFrame(quarters.sums[MAINS : MAINS + len(columns) + 1, seen].T, clock, [*columns, "other"])
+    by_quarter, dates, hours = (
+        watt_seconds / JOULES_PER_KWH,
+        clock.normalize().rename("date"),
+        clock.hour.rename("hour"),
+    )
+    mains = Timeline(timeline.origin_s, timeline.step_s, timeline.sums[MAINS])
+    supply = supplier.finished(seen, clock) if supplier else all_imported(by_quarter, seconds.to_numpy(), mains)
     habits = {name: counter.finish() for name, counter in counters.items()}
+
+    def stamp(time_s: int) -> pd.Timestamp:
+        return pd.Timestamp(time_s, unit="s", tz=zone)
+
     return Summary(
-        start=pd.Timestamp(first_s, unit="s", tz=zone),
-        end=pd.Timestamp(builder.end_s, unit="s", tz=zone),
+        start=stamp(first_s),
+        end=stamp(max([builder.end_s, *(end_s for _, end_s in frozen_s[-1:])])),
         period_s=period_s,
         quantity=quantity_of(first),
-        by_day=watt_seconds.groupby(dates).sum() / JOULES_PER_KWH,
+        by_day=by_quarter.groupby(dates).sum(),
         hours_by_day=seconds.groupby(dates).sum() / HOUR_S,
         by_hour=watt_seconds.groupby(hours).sum().div(seconds.groupby(hours).sum(), axis=0).reindex(range(24)),
-        always_on_w=_always_on_w(seconds, frozen_s, watt_seconds, dates, period_s),
-        frozen_hours=float(frozen_s.sum() / HOUR_S),
-        frozen_dates=dates[frozen_s > 0].unique(),
+        always_on_w=None if period_s > QUARTER_S or supply.lacks_solar else _always_on_w(seconds, watt_seconds, dates),
+        frozen=[(stamp(start_s), stamp(end_s)) for start_s, end_s in frozen_s],
         habits=habits,
         comparison=comparison.finish() if comparison else None,
         appliances=naming.appliances,
         runs={name: counters[name].runs(habit) for name, habit in habits.items() if habit},
-        by_quarter=watt_seconds.set_axis(clock) / JOULES_PER_KWH,
+        by_quarter=by_quarter,
+        quarters_s=quarters.times_s[seen],
+        quarters_seen_s=seconds.to_numpy(),
+        supply=supply,
         timeline=timeline,
         latest=latest.timeline,
         timeline_truths=truths,
     )
 
 
-def _flagged(chunks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    return (chunk.assign(**{_FROZEN: frozen}) for chunk, frozen in with_frozen(chunks))
+def _thawed(chunks: Iterable[pd.DataFrame], columns: list[str], frozen_s: list[list[int]]) -> Iterator[Spans]:
+    """These columns without their frozen rows, whose stretches are added to `frozen_s`."""
+    flagged = (chunk.assign(**{_FROZEN: frozen}) for chunk, frozen in with_frozen(chunks))
+    for rows in spans_of(flagged, [*columns, _FROZEN]):
+        is_frozen = rows.watts[-1] > 0
+        for first, end in np.flatnonzero(np.diff(is_frozen, prepend=False, append=False)).reshape(-1, 2):
+            if not frozen_s or frozen_s[-1][1] < rows.starts_s[first]:
+                frozen_s.append([int(rows.starts_s[first]), 0])
+            frozen_s[-1][1] = int(rows.ends_s[end - 1])
+        if not is_frozen.all():
+            live = ~is_frozen if is_frozen.any() else slice(None)
+            yield Spans(rows.starts_s[live], rows.ends_s[live], rows.watts[:-1, live])
 
 
-def _series_of(rows: Spans) -> Floats:
-    """Rows for COVERED, MAINS, the parts and `other`, which takes what is frozen or what a part does not know."""
-    series = np.empty((len(rows.watts) + 1, len(rows.starts_s)))
+def _series_of(watts: Floats) -> Floats:
+    """Rows for COVERED, MAINS, the parts and `other`, which takes what a part does not know."""
+    series = np.empty((len(watts) + 2, watts.shape[1]))
     series[COVERED] = 1
-    np.fmax(rows.watts[:-1], 0, out=series[MAINS:-1])
-    series[FIRST_PART:, np.flatnonzero(rows.watts[-1])] = 0
+    np.fmax(watts, 0, out=series[MAINS:-1])
     series[-1] = np.maximum(series[MAINS] - series[FIRST_PART:-1].sum(axis=0), 0)
     return series
 
 
-def _local_quarters(timeline: Timeline, columns: list[str], zone: tzinfo) -> tuple["pd.Series[float]", pd.DataFrame]:
-    """Seconds with readings, and watt-seconds, in each quarter of an hour that has any."""
-    quarters = timeline.coarsened(QUARTER_S)
-    seen = quarters.sums[COVERED] > 0
-    index = pd.to_datetime(quarters.times_s[seen], unit="s", utc=True).tz_convert(zone)
-    watt_seconds = pd.DataFrame(quarters.sums[MAINS : MAINS + len(columns), seen].T, index, columns)
-    return pd.Series(quarters.sums[COVERED, seen], index), watt_seconds
-
-
-def _always_on_w(
-    seconds: "pd.Series[float]", frozen_s: Floats, watt_seconds: pd.DataFrame, dates: pd.DatetimeIndex, period_s: int
-) -> float | None:
+def _always_on_w(seconds: "pd.Series[float]", watt_seconds: pd.DataFrame, dates: pd.DatetimeIndex) -> float | None:
     """The result's own column if it has one; otherwise the quietest quarter of an hour on the median day."""
     if "always_on" in watt_seconds:
-        return float(watt_seconds["always_on"].sum() / (seconds.sum() - frozen_s.sum()))
-    sound = frozen_s == 0
-    if period_s > HOUR_S or not sound.any():
-        return None
-    seconds, watt_seconds, dates = seconds[sound], watt_seconds[sound], dates[sound]
+        return float(watt_seconds["always_on"].sum() / seconds.sum())
     quietest_w = (watt_seconds["mains"] / seconds).groupby(dates).min()
     # Weighted by coverage, since a day with only an evening's readings never saw the house asleep.
-    return float(np.quantile(quietest_w, 0.5, weights=seconds.groupby(dates).sum(), method="inverted_cdf"))
+    usual_w = float(np.quantile(quietest_w, 0.5, weights=seconds.groupby(dates).sum(), method="inverted_cdf"))
+    return usual_w if usual_w > NOTHING_W else None

@@ -1,105 +1,238 @@
-"""What electricity costs at each time of the week, and money as a household would write it."""
+"""What a kWh costs or earns at each moment, and the standing charge."""
 
-import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from micronilm.errors import MicronilmError
-from micronilm.table.spans import Floats
+from micronilm.reporting.currency import Currency
+from micronilm.reporting.prices import Prices, prices_of
+from micronilm.table.spans import Floats, Seconds
 from micronilm.table.units import DAY_S, QUARTER_S
+from micronilm.table.wall_clock import to_wall
 
 QUARTERS_A_DAY = DAY_S // QUARTER_S
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_DAY, _TIME = f"({'|'.join(_DAYS)})", r"(\d\d?):(00|15|30|45)"
-_RATE = re.compile(rf"(?:{_DAY}(?:-{_DAY})?)? *(?:{_TIME} *- *{_TIME})? *= *(-?\d*\.?\d+)")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DATE = rf"(?:(\d\d?) ?)?({'|'.join(_MONTHS)})[a-z]*"
+_DAY, _TIME = f"({'|'.join(_DAYS)})[a-z]*", r"(\d\d?):(00|15|30|45)"
+_WHEN = re.compile(rf"(?:{_DATE}(?: *- *{_DATE})?)? *(?:{_DAY}(?: *- *{_DAY})?)? *(?:{_TIME} *- *{_TIME})? *")
+_A_KWH = "the price of one kWh, such as 0.30"
+_KWH_IN_A_DAYS_CHARGE = 5  # at the dearest
+_MOST_TIMES_THE_PRICE = {"export price": 10, "standing charge": 100}
+
+PriceList: TypeAlias = "Path | str | pd.Series[float]"
+
+
+class Terms(TypedDict, total=False):
+    """A tariff as the flags, the API and a tariff's file give it. An amount may state its unit: "24.5p", "85/MWh"."""
+
+    price: float | str | None  # of a kWh, where no rate and no list of prices gives one
+    rates: Iterable[str]  # such as "00:30-07:30=0.09" or "jun-sep mon-fri 16:00-21:00=0.55"
+    prices: "PriceList | None"  # `time,price`
+    price_unit: str  # of a list that states none
+    vat: float  # per cent, on the list's prices
+    surcharge: float | str  # on each kWh of the list, after VAT
+    export_price: "float | PriceList | None"
+    standing_charge: float | str  # a day
+    currency: str
+    name: str
 
 
 @dataclass(frozen=True)
 class Rate:
-    """A price for some hours of some days. Hours that pass midnight belong to the day on which they begin."""
+    """A price for some hours of some days. Hours that pass midnight belong to the weekday on which they begin."""
 
     when: str
     quarters: tuple[int, ...]  # of the week, from Monday's midnight
+    season: tuple[int, int] | None  # its first and last day, as 100 times the month plus the day
     per_kwh: float
+
+    def holds_at(self, wall_s: Seconds) -> NDArray[np.bool_]:
+        holds = np.isin(
+            (wall_s // QUARTER_S + 3 * QUARTERS_A_DAY) % (7 * QUARTERS_A_DAY), self.quarters
+        )  # from Thursday
+        if not self.season:
+            return holds
+        clock, (first, last) = pd.DatetimeIndex(pd.to_datetime(wall_s, unit="s")), self.season
+        after, before = 100 * clock.month + clock.day >= first, 100 * clock.month + clock.day <= last
+        return np.asarray(holds & (after & before if first <= last else after | before))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The price of a kWh: the last rate that holds, or else the list's, or else the flat one."""
+
+    flat: float | None = None
+    rates: tuple[Rate, ...] = ()
+    listed: Prices | None = None
+
+    @property
+    def varies(self) -> bool:
+        return bool(self.rates or self.listed)
+
+    def over(self, times_s: Seconds, step_s: int, zone: tzinfo) -> tuple[Floats, NDArray[np.intp]]:
+        """The price from each time, NaN if there is none; and its place in `bands`."""
+        prices, bands = (
+            np.full(len(times_s), np.nan if self.flat is None else self.flat),
+            np.zeros(len(times_s), np.intp),
+        )
+        if self.listed:
+            listed = self.listed.over(times_s.astype(np.float64), step_s)
+            prices, bands = np.where(np.isnan(listed), prices, listed), np.isfinite(listed).astype(np.intp)
+        wall_s = to_wall(times_s, zone) if self.rates else times_s
+        for band, rate in enumerate(self.rates, 2):
+            holds = rate.holds_at(wall_s)
+            prices[holds], bands[holds] = rate.per_kwh, band
+        return prices, bands
+
+    @property
+    def bands(self) -> list[tuple[str, float | None]]:
+        """When each holds, in words, and its one price if it has one."""
+        rates = [(rate.when, rate.per_kwh) for rate in self.rates]
+        return [("at other times" if self.varies else "", self.flat), ("at the listed prices", None), *rates]
 
 
 @dataclass(frozen=True)
 class Tariff:
-    per_kwh: float
-    currency: str = ""
-    rates: tuple[Rate, ...] = ()  # where two overlap, the later counts
+    buying: Schedule
+    selling: Schedule | None = None  # None if no price was given for the export
     standing_charge: float = 0  # a day
-
-    @cached_property
-    def week(self) -> Floats:
-        """The price in each quarter of an hour, from Monday's midnight."""
-        prices = np.full(len(_DAYS) * QUARTERS_A_DAY, self.per_kwh, np.float64)
-        for rate in self.rates:
-            prices[list(rate.quarters)] = rate.per_kwh
-        return prices
-
-    def costs(self, kwh_by_quarter: pd.DataFrame) -> pd.DataFrame:
-        clock = pd.DatetimeIndex(kwh_by_quarter.index)
-        quarters = clock.day_of_week * QUARTERS_A_DAY + clock.hour * 4 + clock.minute // 15
-        return kwh_by_quarter.mul(self.week[quarters], axis=0)
-
-    def price(self, amount: float) -> str:
-        """With all the digits that it was given."""
-        return self._with_currency(amount, ".2f" if round(amount, 2) == amount else "g")
-
-    def money(self, amount: float) -> str:
-        if 0 < amount < 0.005:
-            return "under " + self.money(0.01)
-        return self._with_currency(amount, ",.2f" if abs(amount) < 100 else ",.0f")
-
-    def about(self, amount: float) -> str:
-        """For a forecast, in which cents would mislead."""
-        return self.money(amount) if abs(amount) < 9.995 else self._with_currency(amount, ",.0f")
-
-    def _with_currency(self, amount: float, spec: str) -> str:
-        sign, digits = "\N{MINUS SIGN}" if amount < 0 else "", format(abs(amount), spec)
-        if self.currency.isalpha():
-            return f"{sign}{digits}\N{NO-BREAK SPACE}{self.currency}"
-        return sign + self.currency + digits
+    currency: Currency = Currency()
+    name: str = ""
 
 
 def tariff_of(
-    price: float | None, currency: str = "", rates: Iterable[str] = (), standing_charge: float = 0
+    price: float | str | None = None,
+    currency: str = "",
+    rates: Iterable[str] = (),
+    standing_charge: float | str = 0,
+    *,
+    prices: "PriceList | None" = None,
+    price_unit: str = "",
+    vat: float = 0,
+    surcharge: float | str = 0,
+    export_price: "float | PriceList | None" = None,
+    name: str = "",
+    timezone: str | None = None,
 ) -> Tariff | None:
-    """None with no price. Each of `rates` reads like "00:30-07:30=0.09" or "mon-fri 16:00-19:00=0.45"."""
-    parsed = tuple(map(_rate_of, [rates] if isinstance(rates, str) else rates))
-    if price is None:
-        if parsed or standing_charge:
-            raise MicronilmError("a rate or a standing charge needs the price too: the cost of one kWh at other hours")
+    """From `Terms`; None if they hold no price. `timezone` is that of listed times that name none."""
+    rates = [rates] if isinstance(rates, str) else list(rates)
+    if prices is None and (vat or surcharge):
+        raise MicronilmError("VAT and a surcharge are added to a list of prices; give --prices, or the whole --price")
+    if price is None and prices is None:
+        if rates or standing_charge or export_price is not None:
+            raise MicronilmError("a tariff needs the price too: the cost of one kWh at other hours, or --prices")
         return None
-    if not (math.isfinite(price) and price >= 0):
-        raise MicronilmError(f"the price is {price}; give the cost of one kWh, such as 0.30")
-    if not (math.isfinite(standing_charge) and standing_charge >= 0):
-        raise MicronilmError(f"the standing charge is {standing_charge}; give the cost of one day, such as 0.55")
-    return Tariff(price, currency, parsed, standing_charge)
+    listed = None if prices is None else prices_of(prices, Currency(currency), price_unit, timezone)
+    money = listed.currency if listed else Currency(currency)
+    if listed:
+        listed = _with_taxes(listed, vat, money.read(surcharge, "a surcharge on one kWh, such as 0.12"))
+    flat = None if price is None else _not_negative(money, price, _A_KWH)
+    day = _not_negative(money, standing_charge, "the cost of one day, such as 0.55", _KWH_IN_A_DAYS_CHARGE)
+    selling = None if export_price is None else _selling(export_price, money, price_unit, timezone)
+    for what, amount in ("export price", selling.flat if selling else 0), ("standing charge", day):
+        if flat and amount and amount > _MOST_TIMES_THE_PRICE[what] * flat:
+            raise MicronilmError(f"the {what} is {amount:g} and a kWh costs {flat:g}; give both in one unit")
+    return Tariff(Schedule(flat, tuple(_rate_of(text, money) for text in rates), listed), selling, day, money, name)
 
 
-def _rate_of(text: str) -> Rate:
-    found = _RATE.fullmatch(text.strip().lower())
-    if not found or not (found[1] or found[3]):
+def tariffs_of(own: Terms, others: Iterable["Path | str | Terms"] = (), timezone: str | None = None) -> list[Tariff]:
+    """The owner's first, if `own` has a price, and then the others: each a TOML file of `Terms`, or the terms."""
+    first, currency = tariff_of(**own, timezone=timezone), own.get("currency", "")
+    tariffs = [replace(first, name=first.name or "Yours")] if first else []
+    for other in [others] if isinstance(others, str | Path | Mapping) else others:
+        name = Path(other).stem if isinstance(other, str | Path) else f"Tariff {len(tariffs) + 1}"
+        currency = tariffs[0].currency.sign if tariffs else currency
+        try:
+            terms: Any = _terms_in(Path(other)) if isinstance(other, str | Path) else other
+            tariff = tariff_of(**{"name": name, "currency": currency, **terms}, timezone=timezone)
+            if tariff is None:
+                raise MicronilmError("it has no price; give it one, as in price = 0.30")
+            if tariffs and tariff.currency.sign != currency:
+                raise MicronilmError(
+                    f"it is in {tariff.currency.sign!r} and the first in {currency!r}; use one currency"
+                )
+        except MicronilmError as error:
+            raise MicronilmError(f"{other if isinstance(other, str | Path) else name}: {error}") from error
+        tariffs.append(tariff)
+    return tariffs
+
+
+def _terms_in(path: Path) -> dict[str, Any]:
+    """Lists of prices are looked for beside the file."""
+    try:
+        terms = {key.replace("-", "_"): value for key, value in tomllib.loads(path.read_text("utf-8-sig")).items()}
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise MicronilmError(f"it is not TOML ({error}); write lines such as price = 0.30") from error
+    kinds: dict[str, Any] = dict.fromkeys(Terms.__annotations__, int | float | str)
+    kinds |= {"rates": list, "vat": int | float, **dict.fromkeys(("prices", "price_unit", "currency", "name"), str)}
+    for key, value in terms.items():
+        if key not in kinds:
+            raise MicronilmError(f"there is no key {key!r}; a tariff has {', '.join(kinds)}")
+        if not isinstance(value, kinds[key]):
+            raise MicronilmError(
+                f"{key} cannot be {value!r}; write it as for the flag of that name, and rates as a list"
+            )
+    lists = [key for key in ("prices", "export_price") if key in terms and not _is_amount(terms[key])]
+    return terms | {key: str(path.parent / terms[key]) for key in lists}
+
+
+def _is_amount(given: object) -> bool:
+    return (
+        isinstance(given, int | float)
+        or isinstance(given, str)
+        and bool(re.fullmatch(r"[-−£€$ ]*\d*[.,]?\d+[^.\d]*", given))
+    )
+
+
+def _selling(given: "float | PriceList", money: Currency, unit: str, timezone: str | None) -> Schedule:
+    if isinstance(given, int | float) or isinstance(given, str) and _is_amount(given):
+        return Schedule(money.read(given, "what one exported kWh earns, such as 0.15"))
+    return Schedule(listed=prices_of(given, money, unit, timezone))
+
+
+def _with_taxes(listed: Prices, vat: float, surcharge: float) -> Prices:
+    if not (vat == 0 or 1 <= vat <= 100):
+        raise MicronilmError(f"the VAT is {vat:g}; give it in per cent, such as 25")
+    return replace(listed, spans=replace(listed.spans, watts=listed.spans.watts * (1 + vat / 100) + surcharge))
+
+
+def _not_negative(money: Currency, given: float | str, what: str, kwh_worth: float = 1) -> float:
+    if (amount := money.read(given, what, kwh_worth)) < 0:
+        raise MicronilmError(f"{given} is below zero; give {what}")
+    return amount
+
+
+def _rate_of(text: str, money: Currency) -> Rate:
+    when, _, price = str(text).partition("=")
+    found = _WHEN.fullmatch(when.strip().lower().replace("\N{EN DASH}", "-"))
+    if not found or not any(found.groups()) or not _is_amount(price.strip()):
         raise _unreadable(text)
-    first, end = (4 * int(found[at] or 0) + int(found[at + 1] or 0) // 15 for at in (3, 5))
-    if max(first, end) > QUARTERS_A_DAY:
+    first_date, first_month, last_date, last_month, first_name, last_name, *times = found.groups()
+    first, end = (4 * int(times[at] or 0) + int(times[at + 1] or 0) // 15 for at in (0, 2))
+    dates = int(first_date or 1), int(last_date or (31 if last_month else first_date or 31))
+    if max(first, end) > QUARTERS_A_DAY or not 1 <= min(dates) <= max(dates) <= 31:
         raise _unreadable(text)
-    first_day, last_day = _DAYS.index(found[1] or "mon"), _DAYS.index(found[2] or found[1] or "sun")
+    first_day, last_day = _DAYS.index(first_name or "mon"), _DAYS.index(last_name or first_name or "sun")
     days = range(first_day, first_day + (last_day - first_day) % len(_DAYS) + 1)
     quarters = range(first, first + ((end - first) % QUARTERS_A_DAY or QUARTERS_A_DAY))
     in_week = ((day * QUARTERS_A_DAY + quarter) % (len(_DAYS) * QUARTERS_A_DAY) for day in days for quarter in quarters)
-    return Rate(text.partition("=")[0].strip().title().replace("-", "\N{EN DASH}"), tuple(in_week), float(found[7]))
+    months = [100 * (_MONTHS.index(month) + 1) for month in (first_month, last_month or first_month) if month]
+    season = (months[0] + dates[0], months[1] + dates[1]) if months else None
+    return Rate(when.strip().title().replace("-", "\N{EN DASH}"), tuple(in_week), season, money.read(price, _A_KWH))
 
 
 def _unreadable(text: str) -> MicronilmError:
     return MicronilmError(
-        f"cannot read the rate {text!r}; write it like 00:30-07:30=0.09, 'mon-fri 16:00-19:00=0.45' or sat-sun=0.15,"
-        " with times on the quarter hour"
+        f"cannot read the rate {text!r}; write it like 00:30-07:30=0.09, sat-sun=0.15 or "
+        "'jun-sep mon-fri 16:00-19:00=0.45', with times on the quarter hour"
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from micronilm.reporting.appliances import Basis
+from micronilm.reporting.appliances import Appliance, Basis
 from micronilm.reporting.summary import Summary
 from micronilm.table.spans import Seconds
 from micronilm.table.units import DAY_S, HOUR_S
@@ -19,6 +19,7 @@ _LEAST_DAYS_A_MONTH = 5
 _LEAST_DAYS_RUN = 3
 _LEAST_SILENCE_S = 14 * DAY_S
 _SEASONAL = re.compile(r"heat|furnace|boiler|radiator|air.?con|hvac|\ba/?c\b|cooling|pool")
+_STOPPED = "it has hardly run lately"
 _LIKE_HEATING_W, _LIKE_HEATING_SHARE = 400, 0.1  # an unnamed load this large, for this share of the time
 
 
@@ -45,7 +46,7 @@ class Year:
 
 def year_of(summary: Summary, stopped: Container[str]) -> Year | None:
     """None with under a day of readings."""
-    days = summary.sound_hours_by_day / 24
+    days = summary.hours_by_day / 24
     if days.sum() < 0.95:
         return None
     months = pd.DatetimeIndex(days.index).month
@@ -53,11 +54,19 @@ def year_of(summary: Summary, stopped: Container[str]) -> Year | None:
     rare = [name for name in summary.habits if _is_rare(summary, name)]
     if (days_by_month >= _LEAST_DAYS_A_MONTH).all():
         weights = pd.Series((_DAYS_IN_MONTH / days_by_month).loc[months].to_numpy() * (days > 0), days.index)
-        return Year(True, weights, {}, dict.fromkeys(rare, min(1, 24 * DAYS_A_YEAR / summary.hours)))
+        steady = [name for name, each in summary.appliances.items() if name not in rare and not is_seasonal(each)]
+        gone = {name: _STOPPED for name in steady if name in stopped}
+        return Year(True, weights, gone, dict.fromkeys(rare, min(1, 24 * DAYS_A_YEAR / summary.hours)))
     used = [name for name in summary.habits if summary.kwh[name]]
     reasons = {name: _why_not(summary, name, name in rare, name in stopped) for name in used}
     left_out = {name: reason for name, reason in reasons.items() if reason}
     return Year(False, (days > 0) * DAYS_A_YEAR / days.sum(), left_out, {})
+
+
+def is_seasonal(appliance: Appliance) -> bool:
+    if appliance.kind:
+        return appliance.kind in ("heat_pump", "heater")
+    return bool(_SEASONAL.search(appliance.name.lower().replace("_", " ")))
 
 
 def has_stopped(summary: Summary, name: str) -> bool:
@@ -72,19 +81,19 @@ def _began_late(summary: Summary, name: str) -> bool:
 
 def _is_long_silence(summary: Summary, name: str, dates: NDArray[np.bool_]) -> bool:
     """Whether these dates hold weeks of readings, and far more than the appliance otherwise pauses for."""
-    runs, silence_s = summary.runs[name], HOUR_S * summary.sound_hours_by_day[dates].sum()
+    runs, silence_s = summary.runs[name], HOUR_S * summary.hours_by_day[dates].sum()
     pauses_s = runs.starts_s[1:] - runs.ends_s[:-1]
     return bool(silence_s > max(_LEAST_SILENCE_S, 3 * np.quantile(pauses_s, 0.99) if len(pauses_s) else 0))
 
 
 def _why_not(summary: Summary, name: str, is_rare: bool, is_stopped: bool) -> str:
     appliance, habit = summary.appliances[name], summary.habits[name]
-    if appliance.kind == "heat_pump" or (not appliance.kind and _SEASONAL.search(name.lower().replace("_", " "))):
+    if is_seasonal(appliance):
         return "it depends on the season"
     if is_rare:
         return "it ran on too few days"
     if is_stopped:
-        return "it has hardly run lately"
+        return _STOPPED
     if habit and _began_late(summary, name):
         return "it was not seen in the first weeks"
     is_like_heating = (

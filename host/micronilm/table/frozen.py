@@ -1,15 +1,20 @@
 """A table's frozen rows, as `freezes` finds them."""
 
+import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from micronilm.table.flows import with_flows
+from micronilm.table.flows import GRID, with_flows
 from micronilm.table.freezes import Freezes
 from micronilm.table.freezes import Mask as Mask
+from micronilm.wording import duration
+
+_log = logging.getLogger(__name__)
 
 _OPENING_ROWS = 500_000
 
@@ -22,17 +27,23 @@ def with_frozen(pieces: Iterable[pd.DataFrame], *, live: bool = False) -> Iterat
     """
     pieces = (piece for piece in pieces if len(piece))
     opening = [] if live else _opening(pieces)
-    freezes = Freezes(opens_frozen=_opens_frozen(opening))
+    watches: dict[str, Freezes] = {}  # the grid too, since panels that go on would hide its freeze in the mains
     waiting: deque[pd.DataFrame] = deque()
+
+    def marked(piece: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:
+        times_s = piece["time"].to_numpy()
+        return piece, np.logical_or.reduce([watch.among(times_s, live=live) for watch in watches.values()])
+
     for piece in chain(opening, pieces):
-        freezes.watch(piece["time"].to_numpy(), piece["mains"].to_numpy())
+        watches = watches or {name: _watch_for(name, opening) for name in ("mains", GRID) if name in piece}
+        for name, watch in watches.items():
+            watch.watch(piece["time"].to_numpy(), _whole_watts(piece[name]))
         waiting.append(piece)
-        while waiting and (live or freezes.is_settled(waiting[0]["time"].iloc[-1])):
-            ready = waiting.popleft()
-            yield ready, freezes.among(ready["time"].to_numpy(), live=live)
-    for ready in waiting:
-        yield ready, freezes.among(ready["time"].to_numpy())
-    freezes.tell()
+        while waiting and (live or all(each.is_settled(waiting[0]["time"].iloc[-1]) for each in watches.values())):
+            yield marked(waiting.popleft())
+    yield from map(marked, waiting)
+    if stuck_s := max((watch.stuck_s for watch in watches.values()), default=0):
+        _log.warning("The mains is stuck at one value for %s, as when a logger freezes: a gap.", duration(stuck_s))
 
 
 def frozen_rows(table: pd.DataFrame) -> Mask:
@@ -60,12 +71,18 @@ def _opening(pieces: Iterator[pd.DataFrame]) -> list[pd.DataFrame]:
     return opening
 
 
-def _opens_frozen(opening: list[pd.DataFrame]) -> bool:
+def _whole_watts(watts: "pd.Series[float]") -> NDArray[np.int32]:
+    """A grid that is not known counts as 0 W, which is never frozen."""
+    return np.asarray(watts if watts.dtype.kind == "i" else watts.fillna(0).round(), np.int32)
+
+
+def _watch_for(name: str, opening: list[pd.DataFrame]) -> Freezes:
     """The first hold has nothing before it, so it is judged by what follows, with time run backwards."""
     if not opening:
-        return False
-    rows = pd.concat(piece[["time", "mains"]][:_OPENING_ROWS] for piece in opening)[:_OPENING_ROWS]
-    times_s, mains_w = -rows["time"].to_numpy()[::-1], rows["mains"].to_numpy()[::-1]
-    backwards = Freezes()
-    backwards.watch(times_s, mains_w)
-    return bool(backwards.among(times_s[-1:])[0])
+        return Freezes(is_grid=name == GRID)
+    rows = pd.concat(piece[["time", name]][:_OPENING_ROWS] for piece in opening)[:_OPENING_ROWS]
+    times_s, watts = -rows["time"].to_numpy()[::-1], _whole_watts(rows[name])[::-1]
+    is_sunny = bool(np.count_nonzero(np.diff(watts == 0, prepend=False, append=False)) > 2)
+    backwards = Freezes(is_sunny=is_sunny, is_grid=name == GRID)
+    backwards.watch(times_s, watts)
+    return Freezes(opens_frozen=bool(backwards.among(times_s[-1:])[0]), is_sunny=is_sunny, is_grid=name == GRID)

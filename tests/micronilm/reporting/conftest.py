@@ -26,7 +26,7 @@ def opened():
     """Opens a page in Chromium, and fails too if it asks for anything but itself."""
 
     @contextmanager
-    def open_page(page, **device):
+    def open_page(page, is_drawn=True, **device):
         with browser.new_context(offline=True, timezone_id=ELSEWHERE, **device) as context:
             context.set_default_timeout(1000 * PATIENCE_S)
             requests, complaints = set(), []
@@ -34,7 +34,10 @@ def opened():
             tab = context.new_page()
             for event in ("console", "pageerror", "dialog"):  # a request that the page's policy blocks is logged too
                 tab.on(event, complaints.append)
-            open_report(tab, page)
+            if is_drawn:
+                open_report(tab, page)
+            else:
+                tab.goto(page.as_uri())
             yield tab
             assert (requests, complaints) == ({page.as_uri()}, [])
 

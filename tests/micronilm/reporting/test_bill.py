@@ -1,189 +1,161 @@
-"""Prices, yearly figures, names and findings."""
+"""The bill against sums that are worked out here, and how it is shared out."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from micronilm import MicronilmError, summarize
-from micronilm.discovery.home import Column, Home
-from micronilm.discovery.homefile import blank_learner
-from micronilm.reporting.findings import findings_of
-from micronilm.reporting.parts import Bill
-from micronilm.reporting.tariff import tariff_of
-from micronilm.reporting.timeline import LatestDays
-from micronilm.table.spans import Spans
+from micronilm import MicronilmError, bill, compare_tariffs, summarize
+from micronilm.reporting.supply import MIX, SUN
+
+HOURS = pd.date_range("2026-01-05", periods=48, freq="h", tz="UTC")
+KILOWATT = pd.Series(1000, HOURS)
 
 
-def clock_of(days, step="15min"):
-    return pd.date_range("2026-01-05", pd.Timestamp("2026-01-05") + pd.Timedelta(days=days), freq=step, tz="UTC")[:-1]
-
-
-def result(clock, **parts):
-    table = pd.DataFrame({**parts, "other": np.random.default_rng(0).integers(90, 111, len(clock))}, clock)
-    return table.assign(mains=table.sum(axis=1))
-
-
-def bill_of(table, tariff=None, finds=None):
-    return Bill(summarize(table, timezone="UTC", finds=finds), tariff)
-
-
-def parts_of(bill):
-    return {part.appliance.name: part for part in bill.parts}
+def daily_costs(found):
+    return found.by_quarter["mains"].resample("D").sum().tolist()
 
 
 def test_rates_follow_the_local_clock_and_the_later_counts():
-    tariff = tariff_of(1, rates=["23:00-01:00=0.5", "Sat-Sun = 0.25", "sun 23:30-00:15=-1"])
     week = pd.Series(1000, pd.date_range("2026-01-05", periods=7 * 96, freq="15min", tz="Asia/Kathmandu"))
-    costs = Bill(summarize(week, timezone="Asia/Kathmandu"), tariff).cost_by_day["mains"]
-    assert costs.tolist() == approx([23 - 0.25 * 1.5, 23, 23, 23, 23, 6, 6 - 0.5 * 1.25])
+    rates = ["23:00-01:00=0.5", "Sat-Sun = 0.25", "sun 23:30-00:15=-1"]
+    costs = daily_costs(bill(week, price=1, rates=rates, timezone="Asia/Kathmandu"))
+    assert costs == approx([23 - 0.25 * 1.5, 23, 23, 23, 23, 6, 6 - 0.5 * 1.25])
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
+    ("rate", "free_hours"),
+    [("feb=0", 28 * 24), ("November-March=0", 151 * 24), ("15 jun-2 jul 16:00-18:00=0", 36), ("dec sat-sun=0", 8 * 24)],
+)
+def test_a_rate_may_have_a_season(rate, free_hours):
+    year = pd.Series(1000, pd.date_range("2026-01-01", periods=8760, freq="h", tz="UTC"))
+    assert bill(year, price=1, rates=[rate], timezone="UTC").total == approx(8760 - free_hours)
+
+
+@pytest.mark.parametrize("price", [0.245, "0,245", "£0.245", "24.5p", "24.5 ct/kWh", "245/MWh", "245 EUR/MWh"])
+def test_a_price_may_state_its_unit(price):
+    assert bill(KILOWATT, price=price, currency="£", standing_charge="50p/day").total == approx(48 * 0.245 + 1)
+
+
+def test_other_currencies_have_other_sizes():
+    assert bill(KILOWATT, price=31, currency="¥").total == bill(KILOWATT, price="31p", currency="p").total == 48 * 31
+    assert bill(KILOWATT, price="4/kWh", currency="$").total == approx(48 * 4)
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"),
     [
         *(({"rates": [text]}, "cannot read the rate") for text in ("0.1", "=1", "07:10-09:00=1", "25:00-01:00=1")),
-        ({"rates": ["mon=nan"]}, "cannot read the rate"),
+        *(({"rates": [text]}, "cannot read the rate") for text in ("mon=nan", "32 jan=1", "winter=1")),
         ({"standing_charge": -1}, "cost of one day"),
         ({"price": None, "standing_charge": 1}, "needs the price too"),
+        ({"price": None}, "needs a tariff"),
+        ({"price": "cheap"}, "'cheap' is not the price of one kWh"),
+        ({"price": 24.5, "currency": "£"}, "too much.*24.5p"),
+        ({"rates": ["sun=9"], "currency": "EUR"}, "too much.*9c"),
+        ({"standing_charge": 55, "currency": "£"}, "too much.*55p"),
+        ({"export_price": 15}, "in one unit"),
+        ({"vat": 20}, "added to a list of prices"),
     ],
 )
-def test_a_tariff_is_refused(options, message):
+def test_a_tariff_is_refused(terms, message):
     with pytest.raises(MicronilmError, match=message):
-        tariff_of(**{"price": 0.3, **options})
+        bill(KILOWATT, **{"price": 0.3, **terms})
 
 
-def test_only_what_goes_on_all_year_is_scaled_up():
-    clock = clock_of(40)
-    early = clock.day_of_year < 15
-    table = result(
-        clock,
-        kettle=(clock.hour == 7) * 1000,
-        saw=((clock.hour == 9) & (clock.day_of_year == 30)) * 1000,
-        heat_pump=(clock.hour < 6) * 1000,
-        patio_heater=(clock.hour == 20) * 1000,
-        water_heater=(clock.hour == 5) * 2000,
-        unknown_1=(clock.hour > 17) * 1500,
-        old_lamp=((clock.hour == 20) & early) * 100,
-        new_lamp=((clock.hour == 20) & (clock.day_of_year > 30)) * 100,
+SOLAR_HOMES = "ausgrid12 citylearn1 citylearn2 citylearn8 citylearn9 enphase_fr pecan661 shelly_ch slac_solar_home1"
+
+
+@pytest.mark.parametrize("name", [*SOLAR_HOMES.split(), "slac_home1", "slac_home3", "slac_proxy1", "slac_solar_home3"])
+def test_real_homes_bills_are_right_to_the_cent(shared_data, tmp_path, name):
+    rows, zone = pd.read_csv(path := shared_data / "solar" / f"{name}.csv.gz"), "America/Los_Angeles"
+    step_s = int(rows["time"].diff().median())
+    net_kwh = (rows["mains"] - rows["solar"]).to_numpy() * step_s / 3.6e6
+    clock = pd.DatetimeIndex(pd.to_datetime(rows["time"], unit="s", utc=True)).tz_convert(zone)
+    hours = rows["time"].to_numpy() // 3600 - rows["time"][0] // 3600
+    hourly = np.random.default_rng(0).normal(0.2, 0.15, hours[-1] + 1).round(4)
+    times_s = rows["time"][0] // 3600 * 3600 + 3600 * np.arange(len(hourly))
+    pd.DataFrame({"time": times_s, "price": hourly}).to_csv(tmp_path / "prices.csv", index=False)
+    is_peak = clock.month.isin([4, 5, 6, 7, 8, 9]) & (clock.day_of_week < 5) & (clock.hour >= 16) & (clock.hour < 21)
+    summary = summarize(path, timezone=zone)
+    for terms, prices in (
+        ({"price": 0.3}, 0.3),
+        ({"price": 0.3, "rates": ["apr-sep mon-fri 16:00-21:00=0.55"]}, np.where(is_peak, 0.55, 0.3)),
+        ({"prices": tmp_path / "prices.csv"}, hourly[hours]),
+    ):
+        found = bill(summary, export_price=0.08, standing_charge=0.4, **terms)
+        expected = (net_kwh * np.where(net_kwh > 0, prices, 0.08)).sum() + 0.4 * len(rows) * step_s / 86_400
+        assert found.total == approx(expected, abs=0.001)
+
+
+def test_the_sun_is_free_and_the_battery_costs_what_charged_it():
+    table = pd.DataFrame(
+        {
+            "mains": [0, 2000, 1000, 1000],
+            "solar": [0, 1000, 3000, 0],
+            "battery": [-2000, 0, -1000, 1500],
+            "oven": [0, 1500, 0, 1000],
+        },
+        HOURS[:4],
     )
-    bill = bill_of(table)
-    assert bill.year.left_out == {
-        "saw": "it ran on too few days",
-        "heat_pump": "it depends on the season",
-        "patio_heater": "it depends on the season",
-        "unknown_1": "it may be heating or cooling",
-        "old_lamp": "it has hardly run lately",
-        "new_lamp": "it was not seen in the first weeks",
-    }
-    assert parts_of(bill)["kettle"].yearly.kwh == approx(365.25)
-    assert bill.yearly.kwh == approx(365.25 * (1 + 2 + 2.4), rel=0.002)
-    assert bill_of(table[:80]).yearly is None
+    found = bill(table, price=0.4, rates=["00:00-01:00=0.15"], export_price=0.05, timezone="UTC")
+    assert found.summary.flows_kwh[[*SUN, *MIX]].tolist() == approx([4, 2, 1, 1, 2, 1, 1])
+    assert found.costs.to_dict() == approx({"oven": 0.75 * 0.4 + 0.2, "other": 0.25 * 0.4})
+    assert (found.battery_cost, found.export_credit, found.total) == approx((0.1, 0.075, 0.625))
 
 
-def test_a_whole_year_counts_each_season_once():
-    clock = clock_of(365 + 50, "1h")  # two Januaries
-    clock = clock[(clock.month != 12) | (clock.day < 8)]
-    table = result(clock, heat_pump=np.isin(clock.month, [12, 1]) * 1000, saw=(clock == "2026-12-02 09:00Z") * 1000)
-    parts = parts_of(bill_of(table))
-    assert parts["heat_pump"].yearly.kwh == approx(62 * 24)
-    assert parts["saw"].yearly.kwh == approx(365.25 / (len(clock) / 24))
+WATTS = st.integers(0, 5000)
+ROW = st.tuples(st.sampled_from([60, 60, 60, 900, 9000]), WATTS, WATTS, st.integers(-3000, 3000), WATTS, WATTS)
 
 
-def test_a_frozen_logger_does_not_lower_the_year():
-    clock = clock_of(5, "1min")
-    table = result(clock, fridge=(clock.minute < 30) * 100)
-    table.loc["2026-01-07 01:00":"2026-01-07 23:00", "mains"] = 777
-    assert parts_of(bill_of(table))["fridge"].yearly.kwh == approx(0.05 * 8766)
+@settings(max_examples=40)
+@given(st.lists(ROW, min_size=2, max_size=40), st.sampled_from([[], ["battery"], ["solar", "battery"]]))
+def test_flows_and_costs_add_up(rows, missing):
+    table = pd.DataFrame(rows, columns=["time", "mains", "solar", "battery", "oven", "car"]).drop(columns=missing)
+    table = table.assign(time=1_767_571_200 + table["time"].cumsum(), mains=table["mains"] + 10)
+    prices = pd.Series(np.cos(np.arange(1300)), 1_767_571_200 + 300 * np.arange(1300))
+    found = bill(table, prices=prices, export_price=0.07, standing_charge=0.31, timezone="UTC")
+    kwh, used_kwh = found.summary.flows_kwh, found.summary.kwh["mains"]
+    charged_kwh = kwh["sun_stored"] + kwh["charged_from_grid"]
+    assert (kwh >= -1e-9).all() and kwh["sun_used"] == approx(kwh["from_sun"], abs=1e-6)
+    assert kwh["made"] == approx(kwh[list(SUN[1:])].sum()) and used_kwh == approx(kwh[list(MIX)].sum())
+    assert kwh["imported"] + kwh["made"] + kwh["discharged"] == approx(used_kwh + kwh["exported"] + charged_kwh)
+    assert "battery" not in missing or found.battery_cost == approx(0, abs=1e-9)
+    parts, others = found.shares
+    assert all(abs(parts[name] - cost) < 0.02 for name, cost in found.costs.items())
+    for amounts in [line.amount for line in found.lines], [*parts.values(), *(line.amount for line in others)]:
+        assert round(100 * sum(amounts)) == round(100 * found.total)
 
 
-def test_names_given_after_discover_reach_the_summary_and_add_up():
-    clock = clock_of(1)
-    table = result(clock, fridge=100, unknown_2=10, unknown_3=20, kettle_4=1, dryer=50, unknown_6=2, always_on=5)
-    columns = [Column(1, "fridge", 95, kind="fridge"), Column(2), Column(3), Column(4, "kettle", 60)]
-    home = Home(blank_learner(), [*columns, Column(5, "dryer", 70, kind="dryer")])
-    home.name(2, "Garage freezer")
-    home.name(3, "Garage freezer")
-    home.forget(5)
-    summary = summarize(table, timezone="UTC", finds=home)
-    assert [(one.label, one.basis, one.kind) for one in summary.appliances.values()] == [
-        ("Fridge", "guessed", "fridge"),
-        ("Garage freezer", "estimated", "fridge"),
-        ("Kettle 4?", "guessed", "kettle"),
-        ("Unknown 6", "unknown", ""),
-    ]
-    assert summary.kwh[["Garage freezer", "other"]].tolist() == approx([0.72, 3.6], rel=0.01)
+def test_time_in_which_the_sun_is_not_known_is_not_billed_as_if_it_were_dark():
+    table = pd.DataFrame({"mains": 1000, "solar": np.where(HOURS.day == 5, 600, np.nan)}, HOURS)
+    found = bill(table, price=1, timezone="UTC")
+    assert found.summary.kwh["mains"] == approx(48) and found.total == approx(24 * 0.4)
 
 
-def test_with_no_finds_the_headings_tell_what_is_measured_and_what_is_guessed():
-    def bases(table):
-        return [str(one.basis) for one in summarize(table, timezone="UTC").appliances.values()]
-
-    discovered = result(clock_of(1), fridge=1, lighting_4=1, unknown_7=1, aquarium=1, always_on=1)
-    assert bases(discovered) == ["guessed", "guessed", "unknown", "estimated"]
-    assert bases(discovered.drop(columns=["lighting_4", "unknown_7"])) == ["estimated", "estimated"]
-    assert bases(discovered.drop(columns="other")) == ["measured"] * 4
-
-
-def test_findings_are_ranked_and_only_what_is_worth_doing():
-    clock = clock_of(5)
-    cycling = clock.minute == 0
-    table = result(
-        clock,
-        fridge=cycling * 400,
-        freezer=cycling * 170,
-        dryer=np.isin(clock.hour, [18, 19]) * 2000,
-        dishwasher=(clock.hour == 2) * 2000,
-        oven=(clock.hour == 18) * 3000,
-        always_on=40,
-    )
-    tariff = tariff_of(0.4, "$", ["02:00-03:00=0.1", "03:00-04:00=0.2"])
-    found = findings_of(bill_of(table, tariff))
-    assert [finding.heading.split()[0] for finding in found] == ["Dryer", "Fridge", "40"]
-    mean_price = 0.4 - 0.5 / 24
-    stakes = [4 * 365.25 * (0.4 - 0.15), (876.6 - 356) * mean_price, 350.64 * mean_price]
-    assert [finding.stake.cost for finding in found] == approx(stakes)
-    assert "Started at 02:00, a run would pay $0.15" in found[0].text
-    assert [finding.stake.kwh for finding in findings_of(bill_of(table))] == approx([876.6 - 356, 350.64])
+def test_tariffs_are_compared_as_used_and_moved_over_the_time_that_all_have_prices(tmp_path):
+    table = pd.DataFrame({"mains": 100 + (HOURS.hour == 18) * 2000, "dryer": (HOURS.hour == 18) * 2000}, HOURS)
+    (tmp_path / "night.toml").write_text('price = "40p"\nrates = ["00:00-06:00=0.1"]\nstanding-charge = 0.5')
+    (tmp_path / "spot.toml").write_text('name = "Spot"\nprices = "spot.csv"\nvat = 25\nsurcharge = 0.05')
+    pd.Series(0.2, HOURS[:24], name="price").to_csv(tmp_path / "spot.csv", index_label="time")
+    offers = compare_tariffs(table, [{"price": 0.25}, tmp_path / "night.toml", tmp_path / "spot.toml"], timezone="UTC")
+    assert list(offers.index) == ["Tariff 1", "night", "Spot"] and offers.attrs["days"] == 1
+    assert offers.to_numpy() == approx(np.array([[1.1, 1.1], [2.08, 1.48], [1.32, 1.32]]))
 
 
-def test_a_replaced_fridge_and_a_new_load_are_told_and_the_old_fridge_is_no_finding():
-    clock = clock_of(40)
-    fridge_w, heater_w = (clock.minute == 0) * 600, (clock.hour < 6) * 2000
-    assert bill_of(result(clock, fridge=fridge_w)).changes == []
-    is_later = clock >= "2026-02-06"
-    bill = bill_of(result(clock, fridge=fridge_w * ~is_later, unknown_2=heater_w * is_later))
-    assert [(one.name, str(one.since.date())) for one in bill.changes] == [
-        ("fridge", "2026-02-06"),
-        (None, "2026-02-06"),
-    ]
-    assert not any("Fridge" in finding.heading for finding in findings_of(bill))
-
-
-def test_a_companion_runs_with_it_and_not_merely_at_the_same_hour():
-    clock = clock_of(20, "5min")
-    starts = 288 * np.arange(20) + np.random.default_rng(0).integers(0, 200, 20)
-    rows = np.arange(len(clock))
-    washing, evening = np.isin(rows, starts), clock.hour == 19
-    table = result(
-        clock, unknown_1=washing * 500, washer=np.roll(washing, 2) * 900, unknown_2=evening * 80, tv=evening * 90
-    )
-    parts = parts_of(bill_of(table))
-    assert (parts["unknown_1"].companions, parts["unknown_2"].companions) == ({"Washer": 1}, {})
-    assert [run.start for run in parts["unknown_1"].recent] == list(clock[starts[:-5:-1]])
-
-
-@given(st.lists(st.integers(1, 10 * 86_400), min_size=1, max_size=6), st.integers(1, 3))
-def test_the_latest_days_are_the_same_however_the_rows_arrive(steps_s, rows):
-    starts_s = 10**9 + np.cumsum(steps_s)
-    ends_s, watts = starts_s + np.minimum([*steps_s[1:], 90], 90), np.array([steps_s], float)
-    whole, in_pieces = LatestDays(1), LatestDays(1)
-    whole.add(Spans(starts_s, ends_s, watts))
-    for first in range(0, len(steps_s), rows):
-        in_pieces.add(
-            Spans(starts_s[first : first + rows], ends_s[first : first + rows], watts[:, first : first + rows])
-        )
-    assert in_pieces.timeline.origin_s == whole.timeline.origin_s
-    assert np.allclose(in_pieces.timeline.sums, whole.timeline.sums) and whole.timeline.sums[0, -1] > 0
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("prise = 0.3", "no key 'prise'"),
+        ("price = 0.3\nrates = 3", "rates cannot be 3"),
+        ("price = 0,3", "not TOML"),
+        ("name = 'Free'", "no price"),
+        ("price = 0.3\ncurrency = '$'", "one currency"),
+    ],
+)
+def test_a_tariffs_file_is_refused_by_name(tmp_path, text, message):
+    (tmp_path / "other.toml").write_text(text)
+    with pytest.raises(MicronilmError, match=f"other.toml: .*{message}"):
+        compare_tariffs(KILOWATT, [{"price": 0.3, "currency": "€"}, tmp_path / "other.toml"])

@@ -12,6 +12,8 @@ from micronilm import report, summarize
 from micronilm.discovery.home import Column, Home
 from micronilm.discovery.homefile import blank_learner, write_home
 from micronilm.reporting.render import Host, render
+from micronilm.table.flows import with_estimated_solar, with_flows
+from micronilm.table.frames import checked
 from micronilm.table.storage import writing_table
 
 ODD = ["</script><script>alert(1)</script>", "=1+1 \"a\" 'b' \\", "<b>冷蔵庫</b> {{ 7 * 7 }}", "__proto__", "مكيف"]
@@ -207,8 +209,8 @@ def test_the_truth_and_its_estimate_cover_the_same_time(opened, weekend):
 def test_the_page_says_what_to_do_and_how_sure_it_is(opened, spring):
     with opened(spring) as tab:
         assert text_of(tab.locator("#ranking .lead")) == "1 Jan 2026 to 30 Apr 2026, the largest cost first"
-        expect(tab.locator(".stake b")).to_have_text(["£424", "£88", "£73", "£41"])
-        expect(tab.locator("#findings h3").nth(1)).to_have_text("Dishwasher could run in the cheap hours 60% guess")
+        expect(tab.locator(".stake b")).to_have_text(["£88", "£424", "£41"])
+        expect(tab.locator("#findings h3").first).to_have_text("Dishwasher could run in the cheap hours 60% guess")
         expect(tab.locator("#ranking tr", has_text="Fridge").locator(".basis")).to_have_text("95% guess")
         expect(tab.locator("#ranking tr", has_text=LONG_NAME).locator(".basis")).to_have_text("estimated")
 
@@ -220,7 +222,7 @@ def test_the_page_says_what_to_do_and_how_sure_it_is(opened, spring):
             "It draws 300 W for 20 minutes, once a day, mostly between 19:00 and 20:00.",
             "Perhaps: Washing machine or Dryer.",
             "Thu 30 Apr, 19:00 300 W for 20 minutes Wed 29 Apr, 19:00",
-            "micronilm name unknown_3 NAME --file 'our home.nilm'",
+            "micronilm name unknown_3 \"Its name\" --file 'our home.nilm'",
         ):
             assert clue in text_of(card)
 
@@ -231,6 +233,135 @@ def test_the_page_says_what_to_do_and_how_sure_it_is(opened, spring):
         expect(tab.locator("#timeline .caption")).to_have_text("Thu 30 Apr 2026, 18:40 to 19:40")
         tab.locator("#by-hour").get_by_text("Only Unknown 3").click()
         expect(tab.locator(".only:visible")).to_have_count(0)
+
+
+def test_back_returns_from_a_run_to_its_card_and_then_to_the_table(opened, spring):
+    with opened(spring, **PHONE) as tab:
+        row, caption = tab.locator("#ranking tr", has_text="Fridge"), tab.locator("#timeline .caption")
+        row.get_by_text("Fridge").tap()
+        card = tab.locator(".card", has_text="Fridge").first
+        card.get_by_text("See this run").tap()
+        expect(tab.locator("#timeline .only")).to_be_in_viewport()
+        tab.go_back()
+        expect(card).to_be_in_viewport()
+        expect(caption).to_have_text("Thu 30 Apr 2026")
+        expect(tab.locator(".only:visible")).to_have_count(0)
+        tab.go_back()
+        expect(row).to_be_in_viewport()
+
+
+def test_the_two_largest_rows_have_cards_and_a_month_is_one_tap_and_says_its_days(opened, spring, spring_table):
+    with opened(spring) as tab:
+        for name, words in ("Always on", "A year: 1,753 kWh · £424"), ("Everything else", "What is left of the whole"):
+            tab.locator("#ranking").get_by_text(name).click()
+            assert words in text_of(tab.locator(".card:focus")) and "A year" in text_of(tab.locator(".card:focus"))
+        tab.get_by_text("This month and last").click()
+        march, april = (spring_table.loc[month, "mains"].sum() / 12_000 for month in ("2026-03", "2026-04"))
+        assert text_of(tab.locator("#compare .totals")) == (
+            f"In all: {march:.0f} kWh in 16 days of readings before, and {april:.0f} kWh in 30 days of readings after."
+        )
+        tab.locator("#timeline").get_by_text("Month", exact=True).click()
+        tab.locator("#timeline").get_by_label("Earlier").click()
+        expect(tab.locator("#timeline .caption")).to_contain_text("31 Mar 2026 · 16 days of readings")
+
+
+def test_a_run_keeps_its_watts_where_the_timeline_has_only_means(opened, tmp_path, monkeypatch):
+    monkeypatch.setattr("micronilm.reporting.timeline._MOST_CELLS", 40_000)
+    minutes = np.arange(30 * 1440)
+    kettle_w = np.isin(minutes % 1440, [424, 425]) * 3000
+    table = pd.DataFrame({"time": SATURDAY + 60 * minutes, "mains": 100 + minutes % 7 + kettle_w, "kettle": kettle_w})
+    report(table, tmp_path / "page.html", timezone=ZONE)
+    with opened(tmp_path / "page.html") as tab:
+        tab.get_by_text("See this run").click()
+        expect(tab.locator("#timeline .caption")).to_contain_text("Sat 24 Oct 2026")
+        times_s, watts = (np.array(each) for each in tab.evaluate("timeline.querySelector('.chart').plot.data"))
+        assert {*watts} == {0, 3000} and np.ptp(times_s[watts > 0]) == approx(120, abs=0.1)
+
+
+def test_a_frozen_logger_is_a_gap_with_one_set_of_figures(opened, tmp_path):
+    clock = pd.date_range("2026-01-05", periods=4 * 1440, freq="min", tz=ZONE)
+    table = pd.DataFrame({"always_on": np.where(clock.day == 6, 200, 100)}, clock)
+    table = table.assign(other=np.random.default_rng(0).integers(0, 400, len(clock)))
+    table["mains"] = table.sum(axis=1)
+    stuck = (clock >= "2026-01-06 06:00") & (clock < "2026-01-07 02:00")
+    table.loc[stuck] = 0, 2148, 2148
+    report(table, tmp_path / "page.html", timezone=ZONE, price=1)
+    live, days = table[~stuck], (~stuck).sum() / 1440
+    with opened(tmp_path / "page.html", **PHONE) as tab:
+        assert "from 6 Jan 2026 06:00 to 7 Jan 2026 02:00. That time is left out" in text_of(tab.locator(".notes"))
+        tab.locator("#timeline").get_by_text("All", exact=True).tap()
+        for label, date in zip(tab.locator("#compare input").all(), ["2026-01-05", "2026-01-08"] * 2, strict=True):
+            label.fill(date)
+        shown = tab.evaluate(FIGURES)
+        for name, label, tile in ("mains", "Whole home", 0), ("always_on", "Always on", 2):
+            kwh = live[name].sum() / 60_000
+            figures_kwh = [
+                number(shown["tiles"][tile]) * (days * 0.024 if tile else 1),
+                number(shown["ranking"][label][1] if tile else shown["tiles"][1]),
+                number(shown["day"][label][0]),
+                number(shown["compared"][label][0]) * days,
+                number(text_of(tab.locator("#by-day .legend button", has_text=label).locator("span"))) * days,
+                number(text_of(tab.locator("#by-hour .legend button", has_text=label).locator("span"))) * days * 0.024,
+            ]
+            assert figures_kwh == approx([kwh] * 6, rel=0.005)
+        assert max(shown["months"]) < 8 and max(filter(None, shown["timeline"])) < 600
+        tab.touchscreen.tap(*place_on(tab.locator("#timeline .chart"), 0.42))
+        expect(tab.locator("#timeline .tip")).to_contain_text("The logger was frozen")
+
+
+@pytest.fixture(scope="module")
+def sunny_table():
+    """Ten days at 500 W, with 3 kW of sun from 10:00 to 14:00, and a dryer in the evening."""
+    clock = pd.date_range("2026-06-01", periods=10 * 96, freq="15min", tz=ZONE)
+    table = pd.DataFrame(
+        {"dryer": (clock.hour == 20) * 2000, "solar": np.isin(clock.hour, range(10, 14)) * 3000}, clock
+    )
+    return table.assign(mains=500 + table["dryer"])
+
+
+def test_a_sunny_home_sees_its_flows_its_bill_and_other_tariffs_on_a_phone(opened, cli, sunny_table, tmp_path):
+    battery_w = 500 * (sunny_table.index.hour > 20) - 1500 * (sunny_table.index.hour == 11)
+    sunny_table.assign(battery=battery_w).to_csv(tmp_path / "home.csv", index_label="time")
+    hours = sunny_table.index[::4]
+    prices = pd.Series(np.where(hours.hour < 6, -2.5, 31.17), hours, name="price (c/kWh)")
+    prices.mask((hours.day == 3) & (hours.hour == 8)).to_csv(tmp_path / "spot.csv", index_label="time")
+    (tmp_path / "flat.toml").write_text('name = "<b>Flat</b>"\nprice = 0.2\nexport_price = 0.1')
+    flags = "--prices spot.csv --currency € --export-price 7.3c --standing-charge 0.45 --tariff flat.toml"
+    said = cli("report", "home.csv", "-o", "page.html", "--timezone", ZONE, *flags.split(), cwd=tmp_path).stderr
+    total = 10 * (3 * -0.025 + 7.5 * 0.3117 - 8.5 * 0.073 + 0.45) - 0.5 * 0.3117
+    assert "spot.csv has no price for 1 hour from 2026-06-03 08:00" in said and f"€{total:.2f}" in said
+    with opened(tmp_path / "page.html", **PHONE) as tab:
+        assert text_of(tab.locator("#made")) == "Solar 120 kWh 20.0 kWh used at once 15.0 kWh stored 85.0 kWh exported"
+        expect(tab.locator("#sun .legend span")).to_have_text(["12.0 kWh", "2.00 kWh", "1.50 kWh", "8.50 kWh"])
+        expect(tab.locator("#mix .legend span")).to_have_text(["14.0 kWh", "10.5 kWh", "1.50 kWh", "2.00 kWh"])
+        assert max(tab.evaluate("timeline.querySelector('.chart').plot.data.at(-1)")) == 3000
+        expect(tab.locator(".notes")).to_contain_text("from 3 Jun 2026 08:00 to 3 Jun 2026 09:00")
+        expect(tab.locator("#findings h3").first).to_contain_text("Dryer could run in the cheap hours")
+        expect(tab.locator("#tariffs tbody tr").last).to_have_text("<b>Flat</b> €12.40 €10.40")
+        shown = tab.evaluate(FIGURES)
+        assert (shown["overflow"], shown["clipped"]) == (0, [])
+    with opened(tmp_path / "page.html", is_drawn=False, java_script_enabled=False) as tab:
+        for table, cell in ("#bill", "td"), ("#ranking", "td:nth-child(5)"):
+            *amounts, whole = map(number, tab.locator(f"{table} tr {cell}").all_inner_texts())
+            assert whole == round(total, 2) == round(sum(amounts), 2)
+
+
+def test_an_estimated_sun_is_marked_and_a_bare_meter_is_billed_and_sent_on(opened, sunny_table, tmp_path):
+    net = checked((sunny_table["mains"] - sunny_table["solar"]).rename("grid")[::4])
+    mended = with_estimated_solar(net, sunny_table["solar"].to_numpy()[::4])
+    result = with_flows(mended[["time", "mains"]].assign(always_on=500, other=mended["mains"] - 500), mended)
+    result.to_csv(tmp_path / "out.csv", index=False)
+    for name, source in ("net.html", net), ("result.html", tmp_path / "out.csv"):
+        report(source, tmp_path / name, timezone=ZONE, price=0.3, export_price=0.1)
+    with opened(tmp_path / "net.html") as tab:
+        expect(tab.locator(".figure")).to_have_text(["120 kWh", "26.00", "100 kWh", "4,383 kWh"])
+        expect(tab.locator(".tile h2").first).to_have_text("Imported in 10 days")
+        expect(tab.locator(".notes")).to_contain_text("micronilm discover estimates the rest")
+    with opened(tmp_path / "result.html") as tab:
+        expect(tab.locator(".figure")).to_have_text(["140 kWh", "26.00", "120 kWh", "120 kWh", "5,114 kWh"])
+        for part in "#made", "#sun", "#ranking .total":
+            expect(tab.locator(f"{part} .basis")).to_have_text("estimated")
+        assert "Always on" not in tab.locator("main").inner_text()
 
 
 def test_a_change_leads_to_before_and_after(opened, spring_table, tmp_path):

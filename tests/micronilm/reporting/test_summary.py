@@ -7,7 +7,7 @@ from pytest import approx
 
 from micronilm import MicronilmError, simulate_home, summarize
 from micronilm.reporting import timeline
-from micronilm.reporting.tariff import Tariff
+from micronilm.reporting.currency import Currency
 from micronilm.table.spans import held_s
 from micronilm.wording import duration, energy, how_often
 
@@ -75,7 +75,9 @@ def test_always_on_is_the_column_or_else_the_quietest_quarter_hour():
     resting_at_night = np.where(np.arange(3 * 1440) % 1440 < 45, 85, 400)
     assert summarize(table(3 * 1440, mains=resting_at_night), timezone="UTC").always_on_w == approx(85)
     assert summarize(table(100, always_on=40), timezone="UTC").always_on_w == approx(40)
-    assert summarize(table(10, 86_400), timezone="UTC").always_on_w is None
+    for period_s in 1800, 86_400:
+        assert summarize(table(100, period_s, always_on=40), timezone="UTC").always_on_w is None
+    assert summarize(table(3 * 1440, mains=resting_at_night - 85), timezone="UTC").always_on_w is None
 
 
 @pytest.mark.parametrize("rows", [25, 333, 5000])
@@ -128,10 +130,10 @@ def test_wording():
         *(how_often(runs, 70) for runs in (350, 20, 3, 1)),
         *map(duration, (1, 170, 3600, 5400, 30 * 86_400)),
         *map(energy, (0.032, 1234.5)),
-        Tariff(1, "$").price(0.305),
-        Tariff(1, "kr").money(2000),
+        Currency("$").price(0.305),
+        Currency("kr").money(2000),
     ]
     assert "|".join(said).replace("\xa0", " ") == (
         "5 times a day|twice a week|once a month|once in all|1 second|3 minutes|1 hour|90 minutes|30 days|"
-        "32 Wh|1,234 kWh|$0.305|2,000 kr"
+        "32 Wh|1,234 kWh|$0.305|2,000.00 kr"
     )

@@ -70,13 +70,36 @@ def test_discover_books_a_freeze_to_other(options, caplog):
     assert "stuck at one value for 10 hours" in caplog.text
 
 
+def sunny(period_s=60):
+    """A restless home under panels, with the grid that follows."""
+    home = jittering()[:: period_s // 60].reset_index(drop=True)
+    hours = (home["time"] - home["time"][0]) % 86_400 / 3600
+    solar_w = np.rint(4000 * np.sin((hours - 6) * np.pi / 13).clip(lower=0) * (hours > 6))
+    return home.assign(grid=home["mains"] - solar_w, solar=solar_w)
+
+
+@pytest.mark.parametrize(("period_s", "live"), [(60, False), (60, True), (900, False)])
+def test_an_import_at_nothing_under_the_sun_is_not_frozen(period_s, live):
+    home = sunny(period_s)
+    assert marked(home[["time"]].assign(mains=home["grid"].clip(lower=0).astype(int)), 97, live) == []
+
+
+def test_a_grid_may_freeze_while_the_panels_go_on_but_a_battery_may_hold_it_at_nothing():
+    home, morning = sunny(), slice(2 * DAY + 200, 2 * DAY + 800)
+    for stuck_w, rows in (2148, morning), (0, slice(0)):
+        home.loc[home.index[morning], "grid"] = stuck_w
+        home["mains"] = (home["grid"] + home["solar"] + home.index % 2).astype(int)
+        assert marked(home, 97) == home.index[rows].tolist()
+
+
 @pytest.mark.parametrize("columns", [{}, {"always_on": 100}])
-def test_the_report_leaves_a_freeze_out_of_the_parts_but_not_the_total(columns, tmp_path):
-    home = jittering((slice(DAY // 2, 7 * DAY // 2), 445)).assign(lamp=10, **columns)
-    summary = micronilm.report(home, tmp_path / "page.html", timezone="UTC")
+def test_the_report_takes_a_freeze_for_a_gap(columns):
+    stuck = slice(DAY // 2, 7 * DAY // 2)
+    home = jittering((stuck, 445)).assign(lamp=10, **columns)
+    summary, gapped = (micronilm.summarize(each, timezone="UTC") for each in (home, home.drop(home.index[stuck])))
     assert summary.frozen_hours == 72 and summary.always_on_w == approx(100, abs=2)
-    assert summary.kwh[["mains", "lamp"]].tolist() == approx([home["mains"].sum() / 60_000, 0.25])
-    assert "stuck at one value for 3 days" in (tmp_path / "page.html").read_text("utf-8")
+    assert [moment.timestamp() for moment in summary.frozen[0]] == home["time"][[stuck.start, stuck.stop]].tolist()
+    assert summary.by_day.equals(gapped.by_day) and summary.hours == 25
 
 
 @pytest.mark.parametrize("method", ["paper", pytest.param(DEFAULT_METHOD, marks=pytest.mark.slow)])

@@ -43,7 +43,8 @@ def _spelling(decimal: DecimalMark) -> str:
 def _plain(cells: "pd.Series[str]") -> "pd.Series[str]":
     if not cells.str.isascii().all():
         cells = cells.str.normalize("NFKC").str.replace("−", "-")
-    return cells.str.replace(r"""[\s"'’]""", "", regex=True).str.lower()
+    cells = cells.str.replace(r"""[\s"'’]""", "", regex=True).str.lower()
+    return cells.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)  # as accountants write below zero
 
 
 def decimal_mark(columns: Sequence["pd.Series[str]"], separator: str, where: str) -> DecimalMark | None:

@@ -5,7 +5,7 @@ const panels = [];
 const redrawAll = () => panels.forEach((panel) => panel.redraw());
 
 const MOST_IN_TIP = 5;
-const MAINS = { label: "Whole home", colour: "ink", columns: [0], isLine: true };
+const MAINS = { label: data.lacksSolar ? "From the grid" : "Whole home", colour: "ink", columns: [0], isLine: true };
 const PARTS = data.parts.filter((part) => part.kwh).map((part) => ({ ...part, columns: [part.column] }));
 
 /** The parts as the charts stack them. Appliances without a colour of their own form one layer. */
@@ -15,7 +15,8 @@ const LAYERS = [...new Set(PARTS.map((part) => part.colour))].map((colour) => {
   return parts.length > 1 ? { name: "", label: `${parts.length} smaller ones`, colour, columns, parts } : parts[0];
 });
 
-let picked = [...LAYERS, ...PARTS].find((layer) => layer.name === place.get("only")) ?? null;
+let picked = null;
+followPlace(() => (picked = [...LAYERS, ...PARTS].find((layer) => layer.name === place.get("only")) ?? null));
 
 function pick(layer) {
   picked = layer;
@@ -40,13 +41,15 @@ function named(layer) {
   return [element("i", { className: layer.isLine ? "swatch line" : "swatch", style }), element("bdi", {}, layer.label)];
 }
 
+const lineStyle = ({ colour }) => ({ stroke: theme(colour === "ink" ? "line" : colour), width: 1.25 });
+
 const sayAxisPower = (watts) => (watts < 1000 ? `${watts} W` : `${watts / 1000} kW`);
 
 /**
  * A section with a chart of bins. A subclass gives:
  *   lay(): sets `bins` ([from, to] on the x axis) and returns { range, ticks, caption, gap, isPale }
  *   height(layer, bin), null where there are no readings; sayHeight(height); sayAxis(height)
- *   sayBin(bin); and overall(layer), the text for the legend.
+ *   sayBin(bin); overall(layer), the text for the legend; and timesOf(bin), if a bin is a stretch of time.
  */
 class Panel {
   cursor = null; // the index of the bin that is being read
@@ -76,7 +79,7 @@ class Panel {
     this.range = laid.range;
     this.draw(laid);
     this.section.querySelector(".caption").textContent = laid.caption;
-    this.only.hidden = !picked || !this.legend.has(MAINS);
+    this.only.hidden = !picked || !this.canPick;
     if (picked) this.only.replaceChildren("Only ", element("bdi", {}, picked.label));
     for (const [layer, button] of this.legend) {
       button.lastChild.textContent = this.overall(layer);
@@ -96,7 +99,7 @@ class Panel {
     const stacked = stack.map(
       (layer) => (tops = heightsOf(layer).map((own, at) => (own === null ? null : tops[at] + own))),
     );
-    const totals = heightsOf(line ?? total);
+    const totals = heightsOf(total);
     const bare = { points: { show: false }, width: 0 };
     const series = stack.map((layer) => ({ ...bare, fill: theme(layer.colour) })).reverse();
     const axis = {
@@ -130,13 +133,13 @@ class Panel {
             values: (_, heights) => heights.map(this.sayAxis),
           },
         ],
-        series: [{}, ...series, ...(line ? [{ ...bare, stroke: theme("line"), width: 1 }] : [])],
+        series: [{}, ...series, ...(line ? [{ ...bare, ...lineStyle(line) }] : [])],
         hooks: {
           drawClear: [tint(theme("gap"), (_, at) => totals[at] === null)],
           draw: [tint(theme("veil"), (bin, at) => totals[at] !== null && isPale(bin))],
         },
       },
-      [x, ...stacked.reverse().map(points), ...(line ? [points(totals)] : [])],
+      [x, ...stacked.reverse().map(points), ...(line ? [points(heightsOf(line))] : [])],
       this.chart,
     );
     this.chart.plot.over.append(this.marker);
@@ -174,18 +177,26 @@ class Panel {
     const bin = cursor === null ? null : this.bins[cursor];
     this.highlight(bin);
     if (!bin) return this.tip.replaceChildren();
-    const { total, parts } = this.layers();
-    const heights = new Map([total, ...parts].map((layer) => [layer, this.height(layer, bin)]));
+    const { total, line, parts } = this.layers();
+    const wholes = [...new Set([total, line ?? total])];
+    const heights = new Map([...wholes, ...parts].map((layer) => [layer, this.height(layer, bin)]));
     const matters = (part) => part.known || heights.get(part) > 0.01 * heights.get(total);
     const largest = parts.filter(matters).sort((a, b) => heights.get(b) - heights.get(a));
     const row = (layer) => element("p", {}, ...named(layer), element("span", {}, this.sayHeight(heights.get(layer))));
-    const rows = heights.get(total) === null ? ["No readings"] : [total, ...largest.slice(0, MOST_IN_TIP)].map(row);
+    const isGap = heights.get(total) === null;
+    const rows = isGap ? [this.sayGap(bin)] : [...wholes, ...largest.slice(0, MOST_IN_TIP)].map(row);
     this.tip.replaceChildren(element("b", {}, this.sayBin(bin)), ...rows);
     this.tip.classList.toggle("left", this.shareOf((bin[0] + bin[1]) / 2) > 0.45);
   }
 
-  setLegend(layers) {
-    this.legend = new Map(layers.map((layer) => [layer, legendButton(layer)]));
+  sayGap(bin) {
+    const [from, to] = this.timesOf?.(bin) ?? [];
+    return data.frozen.some(([start, end]) => start < to && from < end) ? "The logger was frozen" : "No readings";
+  }
+
+  setLegend(layers, canPick = true) {
+    this.canPick = canPick;
+    this.legend = new Map(layers.map((layer) => [layer, legendButton(layer, canPick)]));
     this.section.querySelector(".legend").replaceChildren(...this.legend.values());
   }
 
@@ -198,8 +209,8 @@ class Panel {
   }
 }
 
-function legendButton(layer) {
+function legendButton(layer, canPick) {
   const onclick = () => pick(layer === picked || layer === MAINS ? null : layer);
-  const disabled = layer !== MAINS && !LAYERS.includes(layer);
+  const disabled = !canPick || (layer !== MAINS && !LAYERS.includes(layer));
   return element("button", { onclick, disabled }, ...named(layer), element("span", {}));
 }

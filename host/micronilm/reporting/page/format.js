@@ -8,7 +8,7 @@ const DAY_S = 86400;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 
-// These agree with wording.py and tariff.py, which write the rest of the page.
+// These agree with wording.py and currency.py, which write the rest of the page.
 function sayFigure(value, decimals, unit) {
   const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
   return `${value.toLocaleString("en", digits)}\xa0${unit}`;
@@ -22,9 +22,8 @@ function sayEnergy(kwh) {
 }
 
 function sayMoney(amount) {
-  const decimals = amount < 100 ? 2 : 0;
-  if (/^\p{L}+$/u.test(data.currency)) return sayFigure(amount, decimals, data.currency);
-  return data.currency + sayFigure(amount, decimals, "").trim();
+  if (/^\p{L}+$/u.test(data.currency)) return sayFigure(amount, 2, data.currency);
+  return data.currency + sayFigure(amount, 2, "").trim();
 }
 
 /** With a sign, unless it rounds to nothing. */

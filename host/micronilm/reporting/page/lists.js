@@ -32,6 +32,7 @@ function linkLists(timeline) {
     (link.closest("tr") ?? link).onclick = (event) => {
       const card = document.querySelector(link.hash);
       event.preventDefault(); // the address holds the view
+      leavePlace();
       if (card.hidden) refold(true);
       card.focus({ preventScroll: true });
       card.scrollIntoView({ block: "center" });
@@ -46,6 +47,7 @@ function linkLists(timeline) {
     for (const button of card.querySelectorAll("[data-from]")) {
       const [from, seconds] = [button.dataset.from, button.dataset.seconds].map(Number);
       button.onclick = () => {
+        leavePlace();
         pick(part);
         timeline.visit(from - seconds, from + 2 * seconds);
       };

@@ -2,8 +2,9 @@
 
 const timeline = new TimelinePanel("timeline");
 timeline.start();
-new DayPanel("by-day").start(timeline);
-if (document.getElementById("by-hour")) new HourPanel("by-hour").redraw();
+for (const panel of [new DayPanel("by-day"), ...flowPanels()]) panel.start(timeline);
+const hours = document.getElementById("by-hour") && new HourPanel("by-hour");
+if (hours) followPlace(() => hours.redraw());
 if (document.getElementById("truth")) new TruthPanel("truth").start();
 if (document.getElementById("compare")) startComparing(document.getElementById("compare"));
 linkLists(timeline);

@@ -28,7 +28,7 @@ function measure(layer, from, to) {
     seconds += knownS;
     for (const one of series) wattSeconds += knownS * cells[one * steps + at];
   }
-  return { watts: seconds ? wattSeconds / seconds : null, kwh: wattSeconds / 3.6e6 };
+  return { watts: seconds ? wattSeconds / seconds : null, kwh: wattSeconds / 3.6e6, seconds };
 }
 
 /** From the first to the last step in which a series is known. */
@@ -56,17 +56,14 @@ function binsOver(from, to, most) {
 }
 
 const DAYS = await unpacked(data.days.packed, Float32Array);
-const COLUMNS = data.hours.length;
-const [HOURS, SOUND_HOURS, FIRST_KWH, FIRST_COST] = [0, 1, 2, 2 + COLUMNS];
+const [HOURS, FIRST_KWH, FIRST_COST] = [0, 1, 1 + data.hours.length + data.flows.length];
 
-/** Exact totals over the local days from one wall time up to another; with SOUND_HOURS, over those with no freeze. */
-function daysBetween(first, end, counted = HOURS) {
+/** Exact totals over the local days from one wall time up to another. */
+function daysBetween(first, end) {
   const [from, to] = [first, end].map((wall) => clamp((wall - data.days.first) / DAY_S, 0, data.days.count));
-  const days = (series) => DAYS.subarray(series * data.days.count + from, series * data.days.count + to);
-  const hours = days(counted);
-  const total = (series) => sum(days(series).filter((_, at) => hours[at]));
+  const total = (series) => sum(DAYS.subarray(series * data.days.count + from, series * data.days.count + to));
   return {
-    hours: sum(hours),
+    hours: total(HOURS),
     kwh: (layer) => sum(layer.columns.map((column) => total(FIRST_KWH + column))),
     cost: (layer) => sum(layer.columns.map((column) => total(FIRST_COST + column))),
   };

@@ -6,6 +6,7 @@ class ZoomPanel extends Panel {
   leastTop = 10;
   sayHeight = sayPower;
   sayAxis = sayAxisPower;
+  timesOf = (bin) => bin;
   anchor = null; // the moment last tapped, which a zoom keeps in view
   bounds = [data.start, data.end];
 
@@ -35,7 +36,7 @@ class ZoomPanel extends Panel {
     while (latest && latest[0] > this.bounds[0] && isNearlyEmpty(...latest.map(wallSeconds))) {
       latest = periodAround(unit, latest[0] - 1);
     }
-    this.move(...(recalled(this.section.id, 2) ?? latest ?? this.bounds));
+    followPlace(() => this.move(...(recalled(this.section.id, 2) ?? latest ?? this.bounds)));
   }
 
   centre() {
@@ -83,8 +84,19 @@ class ZoomPanel extends Panel {
     return {
       range: [this.from, this.to],
       ticks: clockTicks(this.from, this.to, this.ticksThatFit()),
-      caption: sayInterval(this.from, this.to) + (widthS > data.period ? ` · ${sayMeans(widthS)}` : ""),
+      caption: [sayInterval(this.from, this.to), this.sayCover(), this.sayGrain(widthS)].filter(Boolean).join(" · "),
     };
+  }
+
+  /** The legend's totals are of the readings, so a broken month must not pass for a frugal one. */
+  sayCover() {
+    const { seconds } = measure(this.layers().total, this.from, this.to);
+    const isBroken = seconds < 0.98 * (this.to - this.from);
+    return isBroken && this.to - this.from >= 23 * HOUR_S && sayReadings(seconds / HOUR_S);
+  }
+
+  sayGrain(widthS) {
+    return widthS > data.period && sayMeans(widthS);
   }
 
   height(layer, bin) {
@@ -106,7 +118,36 @@ class TimelinePanel extends ZoomPanel {
 
   start() {
     if (this.mark) this.mark.onclick = () => tellHost("span", { from: this.from, to: this.to });
+    if (MADE) this.setLegend([MAINS, MADE, ...LAYERS]);
     super.start();
+  }
+
+  layers() {
+    return { ...super.layers(), line: MADE && !picked ? MADE : null };
+  }
+
+  /** A run that a card leads to is drawn from its own readings, where the timeline keeps only longer means. */
+  lay() {
+    const { step } = timelineFrom(this.from);
+    const isClose = ({ from, to }) => this.to - this.from <= Math.max(4 * (to - from), 12 * step);
+    const isFiner = ({ from, to, watts }) => step > data.period && (to - from) / watts.length < 2 * step;
+    this.run = picked?.runs?.find((run) => run.from < this.to && this.from < run.to && isClose(run) && isFiner(run));
+    const laid = super.lay();
+    if (!this.run) return laid;
+    const { from, to, watts } = this.run;
+    const slices = [...watts.keys(), watts.length].map((at) => Math.round(from + ((to - from) * at) / watts.length));
+    const outside = this.bins.flat().filter((time) => time < from || time > to);
+    const edges = [...new Set([...outside, ...slices])].sort((a, b) => a - b);
+    this.bins = edges.slice(1).map((end, at) => [edges[at], end]);
+    return laid;
+  }
+
+  height(layer, bin) {
+    return layer === picked && this.run ? wattsBeside(this.run, layer, ...bin) : super.height(layer, bin);
+  }
+
+  sayGrain(widthS) {
+    return this.run ? "the run in detail" : super.sayGrain(widthS);
   }
 
   redraw() {
@@ -146,12 +187,28 @@ class TruthPanel extends ZoomPanel {
     this.estimate = { label: "Estimated", colour, columns: [column], known: truth.known };
     this.truth = { label: "Measured", colour: "ink", series: [truth.series], known: truth.known, isLine: true };
     this.bounds = knownSpan(truth.known);
-    this.setLegend([this.estimate, this.truth]);
+    this.setLegend([this.estimate, this.truth], false);
   }
 
   layers() {
     return { stack: [this.estimate], line: this.truth, total: this.truth, parts: [this.estimate] };
   }
+}
+
+/** Within the run, its own watts. Next to it, what the timeline's step holds without the run. */
+function wattsBeside({ from, to, watts }, layer, first, end) {
+  const sliceS = (to - from) / watts.length;
+  if (from <= first && end <= to) return watts[Math.floor(((first + end) / 2 - from) / sliceS)];
+  const { origin, step } = timelineFrom(first);
+  const [stepFrom, stepTo] = [Math.floor((first - origin) / step), Math.ceil((end - origin) / step)].map(
+    (steps) => origin + steps * step,
+  );
+  const insideS = watts.map((_, at) =>
+    Math.max(0, Math.min(stepTo, from + (at + 1) * sliceS) - Math.max(stepFrom, from + at * sliceS)),
+  );
+  const whole = measure(layer, stepFrom, stepTo);
+  const leftJ = 3.6e6 * whole.kwh - sum(watts.map((own, at) => own * insideS[at]));
+  return whole.watts === null ? null : Math.max(0, leftJ) / Math.max(1, whole.seconds - sum(insideS));
 }
 
 function tellHost(what, detail) {

@@ -8,19 +8,26 @@ class DayPanel extends Panel {
   leastTop = 0.01;
   sayAxis = (kwh) => `${Number(kwh.toPrecision(6))} kWh`;
   sayHeight = sayEnergy;
+  timesOf = (bin) => bin.map(fromWall);
 
   start(timeline) {
-    this.open = (bin) => timeline.visit(...bin.map(fromWall));
+    this.open = (bin) => {
+      leavePlace();
+      timeline.visit(...this.timesOf(bin));
+    };
     const offered = Object.keys(CALENDAR).filter((by) => by === "Day" || data.days.count > 2 * CALENDAR[by].days);
+    const key = this.section.id === "by-day" ? "by" : `${this.section.id}-by`;
     const choose = (by) => {
       this.by = by;
-      remember("by", by);
+      remember(key, by);
       this.redraw();
     };
     this.buttons = (offered.length > 1 ? offered : []).map((by) => [by, this.addButton(`${by}s`, () => choose(by))]);
     const fitting = offered.find((by) => data.days.count / CALENDAR[by].days <= MOST_BARS) ?? offered.at(-1);
-    this.by = offered.find((by) => by === place.get("by")) ?? fitting;
-    this.redraw();
+    followPlace(() => {
+      this.by = offered.find((by) => by === place.get(key)) ?? fitting;
+      this.redraw();
+    });
   }
 
   lay() {
