@@ -65,13 +65,17 @@ class Backup:
     def save(self, path: Path) -> None:
         """It replaces only an earlier backup of the same meter, since that may be the only copy of its totals."""
         if path.is_file() and path.stat().st_size:
-            self._check_replaces(Backup.load(path), path)
+            self._check_replaces(path)
         members = {_MANIFEST: json.dumps({"version": _VERSION, "node": self.node}).encode(), **self.stored}
         with replacing(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
             for name, content in (members | {MODEL: self.model} if self.model else members).items():
                 archive.writestr(name, content)
 
-    def _check_replaces(self, earlier: "Backup", path: Path) -> None:
+    def _check_replaces(self, path: Path) -> None:
+        try:
+            earlier = Backup.load(path)
+        except MicronilmError as error:
+            raise MicronilmError(f"{path} exists and is no backup that can be read; choose another name") from error
         if earlier.mains_wh > self.mains_wh:
             raise MicronilmError(
                 f"{path} holds {earlier.mains_wh / 1000:,.3f} kWh and the board only {self.mains_wh / 1000:,.3f}; "

@@ -101,7 +101,7 @@ class ApplianceReader:
         return names
 
     def take_out_registers(self, appliances: dict[str, Sum], mains: Sum) -> None:
-        """Removes the series of a meter's download that count the mains, or one of its tariffs, over again."""
+        """Removes the series of a meter's download that count the mains or one of its tariffs again, in any unit."""
         beside = [name for name, terms in appliances.items() if terms[0][0].path == mains[0][0].path]
         if not (beside and mains[0][0].layout.guess_roles and self.grid.period_s >= QUARTER_S):
             return
@@ -134,5 +134,10 @@ class ApplianceReader:
 
 def _agree(one_w: Floats, other_w: Floats) -> bool:
     both = np.isfinite(one_w + other_w)
-    apart_w = np.abs(one_w - other_w)[both].sum()
-    return bool(both.sum() >= _LEAST_COMPARED_ROWS and apart_w < _MOST_DISAGREEMENT * other_w[both].sum())
+    one_w, other_w = one_w[both], other_w[both]
+    if len(one_w) < _LEAST_COMPARED_ROWS or not one_w.sum():
+        return False
+    # Two level series are always in proportion, so a scale counts only where the meter's ups and downs show it.
+    varies = np.abs(other_w - other_w.mean()).sum() > 4 * _MOST_DISAGREEMENT * other_w.sum()
+    scale = other_w.sum() / one_w.sum() if varies else 1
+    return bool(np.abs(scale * one_w - other_w).sum() < _MOST_DISAGREEMENT * other_w.sum())

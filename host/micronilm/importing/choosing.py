@@ -14,7 +14,7 @@ from micronilm.importing.layouts.catalogue import Role, fits
 from micronilm.importing.notes import Notes
 from micronilm.importing.options import ConvertOptions, NeedsFlag
 from micronilm.importing.text.names import tidy, without_unit, words
-from micronilm.table.flows import FLOWS, GRID, RESERVED
+from micronilm.table.flows import BOTH_WAYS, FLOWS, GRID, RESERVED
 from micronilm.wording import listed
 
 Sum = list[list[Channel]]  # terms that add up; each term is one series, perhaps spread over several files
@@ -41,6 +41,7 @@ class Choice:
     unused_generation: list[Channel]  # to suggest, if the mains turns out negative
     mains_is_named: bool  # by the user, in a flag or as a table's column
     grid: Sum  # another series in the mains' file, for what is drawn from the grid
+    both_ways: Sum  # a table's
     is_table: bool  # the mains and the generation are a table's own columns, which need no guessing
     counts_generation: bool = False  # set once the mains is read
 
@@ -71,7 +72,9 @@ def choose(channels: list[Channel], options: ConvertOptions, notes: Notes) -> Ch
         mains, grid = grid or mains, []
     elif is_table:
         generation = terms_of([each for each in stated if each.name != GRID])
-    taken += flat(mains + export + generation + grid)
+    has_grid = bool(grid) or mains[0][0].layout.is_table and mains[0][0].name == GRID
+    both_ways = terms_of([each for each in free if has_grid and each.layout.is_table and each.name == BOTH_WAYS])
+    taken += flat(mains + export + generation + grid + both_ways)
     for flag, terms in (("--mains", mains), ("--export", export), ("--generation", generation)):
         _refuse_twins(terms, flag, getattr(options, flag[2:]))
     if not appliances:
@@ -87,7 +90,7 @@ def choose(channels: list[Channel], options: ConvertOptions, notes: Notes) -> Ch
     imports = [each for each in unused if each.rule.role == Role.MAINS and fits(NAMES_IMPORT, each.name)]
     if not is_table:
         grid = terms_of(finest([each for each in imports if each.path in {one.path for one in flat(mains)}]))
-    return Choice(mains, export, generation, appliances, generating, is_named, grid, is_table)
+    return Choice(mains, export, generation, appliances, generating, is_named, grid, both_ways, is_table)
 
 
 def _refuse_twins(terms: Sum, flag: str, given: str | Sequence[str]) -> None:

@@ -22,7 +22,7 @@ from micronilm.importing.power import PowerReader
 from micronilm.importing.rows import period_for, rows_for
 from micronilm.importing.summary import summary_of
 from micronilm.importing.text.numbers import Floats
-from micronilm.table.flows import FLOWS, GRID, SOLAR, solar_is_estimated
+from micronilm.table.flows import CARRIED, GRID, SOLAR, solar_is_estimated
 from micronilm.table.spans import Spans
 from micronilm.table.units import Quantity
 from micronilm.table.zones import zone_called
@@ -66,7 +66,7 @@ def _joined(
     del metered_w
     supply.mains_w = mains_w = in_tenths(supply.mains_w)
     kept = np.isfinite(mains_w)
-    flows_w = {name: in_tenths(supply.flows_w.pop(name)[kept]) for name in FLOWS if name in supply.flows_w}
+    flows_w = {name: in_tenths(supply.flows_w.pop(name)[kept]) for name in CARRIED if name in supply.flows_w}
     if not kept.any():
         names = listed(channel.name for channel in flat(choice.mains))
         raise MicronilmError(f"the mains ({names}) is not known at any time; check its values, and its files' dates")

@@ -1,7 +1,7 @@
 """From what passes the meter to the flows and what the house uses: generation is added back, and false readings go."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from micronilm.importing.text.numbers import Floats
 from micronilm.table import inverter
 from micronilm.table.flows import (
     BATTERY,
+    BOTH_WAYS,
     GRID,
     NEGLIGIBLE_SHARE,
     NOISE_W,
@@ -28,12 +29,15 @@ from micronilm.table.flows import (
     mains_of,
     sends_power_out,
 )
+from micronilm.table.spans import Spans
 from micronilm.table.sunshine import HIDDEN_BY_DAY, glimpses, stands_in_sunshine, vanishes_by_day
 from micronilm.table.units import JOULES_PER_KWH
-from micronilm.wording import counted, energy, listed
+from micronilm.wording import counted, listed
 from nilmcore.limits import MOST_WATTS
 
 _MOST_SPIKES_SHARE = 0.002  # of the rows
+_LEAST_BILLED_KWH = 0.01
+_NAMES_PHASE = r".*\b(phase \w|leg \w|l[123]|[abc]|wh [12])\b.*"
 _NAMES_BATTERY = r".*\b(batter(y|ies|ie|ij)|powerwall|akku|accu|\w*speicher|storage)\b.*"
 _LACKS_SOLAR = (
     "The meter exports and no generation is given, so the table keeps its signed `grid`, and has no `mains`. "
@@ -63,7 +67,7 @@ class SupplyReader:
         """`metered_w` is the series that was chosen as the mains: the house's use, or what passes its meter."""
         supply = Supply(metered_w, {}, {"mains": self._describe(self.choice.mains)})
         if self.options.import_only:
-            pass
+            supply.mains_w = self._drawn(self.choice.mains, metered_w)
         elif self._is_whole_house(metered_w):
             self._add_flows(supply)
         elif self.choice.generation:
@@ -113,6 +117,7 @@ class SupplyReader:
                 self._read_own_supply(supply, sole)
         if choice.grid and choice.is_table:
             supply.flows_w[GRID], supply.origins[GRID] = self._total(choice.grid), self._describe(choice.grid)
+            self._keep_both_ways(supply, choice.grid, supply.flows_w[GRID])
             supply.lacks_solar = lacks_solar(pd.DataFrame({"mains": supply.mains_w, **supply.flows_w}))
         elif supply.flows_w:
             supply.flows_w[GRID] = grid_of(supply.mains_w, supply.flows_w)
@@ -155,7 +160,8 @@ class SupplyReader:
             self._warn_of_export()
             choice.export = []
         self._read_grid(supply, metered_w, choice.mains)
-        if sends_power_out(supply.flows_w[GRID]) or self._exports(metered_w):
+        hides_export = BOTH_WAYS in supply.flows_w and lacks_solar(pd.DataFrame(supply.flows_w))
+        if sends_power_out(supply.flows_w[GRID]) or hides_export or self._exports(metered_w):
             if choice.unused_generation:
                 exports = listed(channel.name for channel in flat(choice.export))
                 most_w = np.nanmax(np.abs(self._total(choice.export)))
@@ -187,16 +193,34 @@ class SupplyReader:
     def _read_grid(self, supply: Supply, import_w: Floats, imports: Sum) -> None:
         exports = [term for term in self.choice.export if not _is_battery(term[0])]
         supply.flows_w[GRID], supply.origins[GRID] = import_w, self._describe(imports)
-        if not exports:
+        if exports:
+            export_w = np.nan_to_num(self._total(exports))
+            supply.flows_w[GRID] = import_w + (export_w if export_w.sum() < 0 else -export_w)
+            supply.origins[GRID] += f", less {self._describe(exports)}"
+        # The supplier's meter sets one phase's export against another's import.
+        if not (len(imports) > 1 and all(fits(_NAMES_PHASE, term[0].name) for term in imports)):
+            self._keep_both_ways(supply, imports, import_w)
+
+    def _keep_both_ways(self, supply: Supply, imports: Sum, import_w: Floats) -> None:
+        if (drawn_w := self._drawn(imports, import_w)) is supply.flows_w[GRID]:
             return
-        export_w = np.nan_to_num(self._total(exports))
-        export_w = -export_w if export_w.sum() < 0 else export_w
-        supply.flows_w[GRID] = import_w - export_w
-        supply.origins[GRID] += f", less {self._describe(exports)}"
-        both_w = np.nansum(np.minimum(import_w, export_w).clip(min=0))
-        if both_w > NEGLIGIBLE_SHARE * np.nansum(import_w):
-            netted = energy(both_w * self.rows.period_s / JOULES_PER_KWH)
-            self.notes.add(f"{netted} went both in and out within one row, and cancels out in `grid` and in a bill.")
+        both_w = np.fmax(drawn_w - supply.flows_w[GRID].clip(min=0), 0)
+        if both_w.sum() * self.rows.period_s > _LEAST_BILLED_KWH * JOULES_PER_KWH:
+            supply.flows_w[BOTH_WAYS] = both_w
+            supply.origins[BOTH_WAYS] = "what was both imported and exported within one row"
+
+    def _drawn(self, imports: Sum, import_w: Floats) -> Floats:
+        """With the import that a longer row sets against an export."""
+
+        def inwards(channel: Channel) -> Spans:
+            spans = self.meter.spans(channel, is_mains=True)
+            return replace(spans, watts=spans.watts.clip(min=0))
+
+        if self.options.period_s and len(imports) == 1:
+            import_w = self.rows.total(imports, inwards)
+        if self.choice.both_ways:
+            import_w = import_w.clip(min=0) + np.fmax(self._total(self.choice.both_ways), 0)
+        return import_w
 
     def _read_own_supply(self, supply: Supply, generation: Sum) -> None:
         """A battery is told from panels by its name, or since it takes power too."""

@@ -6,7 +6,9 @@ from datetime import tzinfo
 import numpy as np
 import pandas as pd
 
-from micronilm.table.flows import BATTERY, FLOWS, GRID
+from micronilm.table.flows import BATTERY, BOTH_WAYS, CARRIED, GRID, in_and_out
+from micronilm.table.frames import in_pieces
+from micronilm.table.frozen import with_frozen
 from micronilm.table.spans import held_s, kwh_of
 from micronilm.wording import counted, duration, moment
 
@@ -24,16 +26,24 @@ def summary_of(table: pd.DataFrame, period_s: int, origins: Mapping[str, str], z
         f"{counted(len(table), 'row')}, one every {period_s:,} s, "
         f"from {moment(times_s[0], zone)} to {moment(times_s[-1], zone)} {zone}, with {gaps}."
     ]
+    frozen = np.concatenate([rows for _, rows in with_frozen(in_pieces(table), tells=False)])
+    if frozen.any():
+        lines.append(
+            f"The logger repeats one value for {duration(lengths_s[frozen].sum())}, first at "
+            f"{moment(times_s[frozen.argmax()], zone)}. Those rows are kept, but count as a gap, here too."
+        )
+        lengths_s[frozen] = 0
     width = min(_WIDEST_NAME, max(map(len, table.columns)))
     for name in table.columns.drop("time"):
         watts = table[name].to_numpy()
         line = f"  {name:{width}} {kwh_of(watts, lengths_s):10,.3f} kWh  from {origins[name]}"
-        if name in _WAYS and (watts < 0).any():
-            ways = zip((watts.clip(min=0), -watts.clip(max=0)), _WAYS[name], strict=True)
+        both_ways_w = table[BOTH_WAYS].to_numpy() if name == GRID and BOTH_WAYS in table else 0
+        if name in _WAYS and ((watts < 0).any() or np.any(both_ways_w)):
+            ways = zip(in_and_out(watts, both_ways_w), _WAYS[name], strict=True)
             line += "; " + ", ".join(f"{kwh_of(one_way_w, lengths_s):,.3f} {way}" for one_way_w, way in ways)
         if unknown := np.count_nonzero(np.isnan(watts)):
             line += f"; not known in {counted(unknown, 'row')}"
-        if name not in FLOWS and "mains" in table and (watts > 1.2 * table["mains"].to_numpy() + 50).mean() > 0.05:
+        if name not in CARRIED and "mains" in table and (watts > 1.2 * table["mains"].to_numpy() + 50).mean() > 0.05:
             line += "; often above the mains, so check its unit and clock"
         lines.append(line)
     return lines

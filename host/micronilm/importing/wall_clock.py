@@ -20,7 +20,7 @@ def zone_in_header(name: str) -> tzinfo | None:
     stated = re.search(r"[(\[（](\w+/.+|(?:UTC|GMT)[-+][\d:]+)[)\]）]", name, re.IGNORECASE)
     if stated:
         return find_zone(stated[1])
-    return UTC if {"utc", "gmt"} & set(words(name).split()) else None
+    return UTC if {"utc", "gmt"} & set(words(name).split()) or name.endswith("UTC") else None
 
 
 def ends_each_interval(times: Times) -> bool:

@@ -12,7 +12,7 @@ import pandas as pd
 from micronilm.discovery.home import Column, Home
 from micronilm.discovery.labels import REGIONS, load_map
 from micronilm.discovery.recogniser.kinds import KINDS, kind_called
-from micronilm.table.flows import FLOWS
+from micronilm.table.flows import supply_of
 from micronilm.table.frames import appliance_names
 from nilmcore.discovery.portrait import UNKNOWN
 
@@ -76,12 +76,15 @@ class Naming:
     def applied(self, chunks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """Columns that share a name add up."""
         for chunk in chunks:
-            kept = {name: chunk[name] for name in ("time", "mains", *FLOWS, "always_on") if name in chunk}
+            supply = supply_of(chunk)
             named = {
                 name: chunk[headings].sum(axis=1) if len(headings) > 1 else chunk[headings[0]]
                 for name, headings in self._headings.items()
             }
-            yield pd.DataFrame(kept | named, copy=False)
+            always_on = {"always_on": chunk["always_on"]} if "always_on" in chunk else {}
+            renamed = pd.DataFrame(dict(supply) | always_on | named, copy=False)
+            renamed.attrs = supply.attrs
+            yield renamed
 
 
 def _of_column(column: Column) -> Appliance:

@@ -16,7 +16,7 @@ from micronilm.reporting.run_log import RunLog, Runs
 from micronilm.reporting.supply import Supply, SupplyBuilder, all_imported
 from micronilm.reporting.timeline import LatestDays, Timeline, TimelineBuilder
 from micronilm.reporting.truth import Comparison
-from micronilm.table.flows import flow_names
+from micronilm.table.flows import GRID, carried_names
 from micronilm.table.frames import period_of, quantity_of
 from micronilm.table.frozen import with_frozen
 from micronilm.table.plausible import NOTHING_W
@@ -98,7 +98,8 @@ def summarize_chunks(
     naming = Naming(first, home)
     if len(names := list(naming.appliances)) > _MOST_CARDS:
         raise MicronilmError(f"a report shows at most {_MOST_CARDS} appliances; add up or drop the smallest")
-    columns, flows = ["mains", *names, *(["always_on"] if "always_on" in first else [])], flow_names(first)
+    columns = ["mains", *names, *(["always_on"] if "always_on" in first else [])]
+    flows = carried_names(first) if GRID in first else []
     first_s, period_s = int(first["time"].iloc[0]), period_of(first["time"].to_numpy())
     comparison = None if truth is None else Comparison(truth, names)
     truths = comparison.names if comparison else []

@@ -12,7 +12,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from micronilm.reporting.timeline import Timeline, TimelineBuilder
-from micronilm.table.flows import BATTERY, GRID, NEGLIGIBLE_SHARE, SOLAR, flow_names, lacks_solar, solar_is_estimated
+from micronilm.table.flows import (
+    BATTERY,
+    BOTH_WAYS,
+    GRID,
+    NEGLIGIBLE_SHARE,
+    SOLAR,
+    carried_names,
+    in_and_out,
+    lacks_solar,
+    solar_is_estimated,
+)
 from micronilm.table.spans import Floats, Spans
 from micronilm.table.units import JOULES_PER_KWH, QUARTER_S
 
@@ -54,7 +64,7 @@ def all_imported(by_quarter: pd.DataFrame, seconds: Floats, mains: Timeline) -> 
 
 class SupplyBuilder:
     def __init__(self, first: pd.DataFrame, period_s: int, parts: list[str]) -> None:
-        self._parts, self._names, first_s = parts, flow_names(first), int(first["time"].iloc[0])
+        self._parts, self._names, first_s = parts, carried_names(first), int(first["time"].iloc[0])
         self._is_estimated, self._lacks_solar = solar_is_estimated(first), lacks_solar(first)
         self._sources = ["from_grid", "from_battery"] if BATTERY in self._names else ["from_grid"]
         self._quarters = TimelineBuilder(first_s, QUARTER_S, 1 + len(FLOWS) + len(self._sources) * len(parts))
@@ -85,7 +95,7 @@ def _split(mains_w: Floats, given_w: dict[str, Floats]) -> dict[str, Floats]:
     """The meter is believed first, so the sums hold even where an inverter lags behind it."""
     grid_w, battery_w = given_w[GRID], given_w.get(BATTERY, np.zeros_like(mains_w))
     made = given_w.get(SOLAR, mains_w - grid_w - battery_w).clip(min=0)
-    imported, exported = grid_w.clip(min=0), -grid_w.clip(max=0)
+    imported, exported = in_and_out(grid_w, given_w.get(BOTH_WAYS, 0))
     discharged, charged = battery_w.clip(min=0), -battery_w.clip(max=0)
     charged_from_grid = np.minimum(imported, charged - (made - mains_w).clip(0, charged))
     from_grid = np.minimum(imported - charged_from_grid, mains_w)

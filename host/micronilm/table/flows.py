@@ -7,6 +7,9 @@
 `mains`, the home's own use, is their sum. A file needs `mains` or `grid`. A loaded table always has `mains`, and has
 `grid` if it has any flow. A flow is NaN where it is not known. Results carry the flows through unchanged.
 
+A meter counts its import and its export apart, and a long row may hold some of each. What cancels out in `grid` is kept
+in `both_ways`, which travels with the flows and is in no sum but the bill's.
+
 Imports nothing heavy, so that a live feed can share the sum.
 """
 
@@ -21,7 +24,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 GRID, SOLAR, BATTERY = FLOWS = ("grid", "solar", "battery")
-RESERVED = (*NOT_APPLIANCES, *FLOWS)  # no appliance's column has one of these names
+BOTH_WAYS = "both_ways"
+CARRIED = (*FLOWS, BOTH_WAYS)
+RESERVED = (*NOT_APPLIANCES, *CARRIED)  # no appliance's column has one of these names
 NOISE_W = 20  # a clamp on an idle cable may read this far from zero
 NEGLIGIBLE_SHARE = 0.002  # of the energy
 
@@ -46,6 +51,15 @@ def flow_names(table: "pd.DataFrame") -> list[str]:
     return [name for name in FLOWS if name in table.columns]
 
 
+def carried_names(table: "pd.DataFrame") -> list[str]:
+    return [name for name in CARRIED if name in table.columns]
+
+
+def in_and_out(net_w: "NDArray[Any]", both_ways_w: "NDArray[Any] | float") -> "tuple[NDArray[Any], NDArray[Any]]":
+    """What the meter's two registers count."""
+    return net_w.clip(min=0) + both_ways_w, both_ways_w - net_w.clip(max=0)
+
+
 def load_name(name: str) -> str:
     """The column of an appliance that was given a flow's name before there were flows."""
     return f"{name}_load" if name.casefold() in FLOWS else name
@@ -65,9 +79,11 @@ def lacks_solar(table: "pd.DataFrame") -> bool:
     if LACKS_SOLAR in table.attrs:
         return bool(table.attrs[LACKS_SOLAR])
     net_w = mains_of({name: table[name].to_numpy(float) for name in flow_names(table)})
-    if not sends_power_out(net_w):
+    is_the_suns = BOTH_WAYS in table.columns and BATTERY not in table.columns  # a battery overshoots both ways
+    in_w, out_w = in_and_out(net_w, table[BOTH_WAYS].fillna(0).to_numpy(float) if is_the_suns else 0)
+    if not out_w.sum(where=out_w > NOISE_W) > NEGLIGIBLE_SHARE * in_w.sum(where=in_w > 0):
         return False
-    return "mains" not in table.columns or bool(table["mains"][net_w < -NOISE_W].median() <= NOISE_W)
+    return "mains" not in table.columns or bool((table["mains"] - in_w)[out_w > NOISE_W].median() <= NOISE_W)
 
 
 def refuse_if_lacks_solar(table: "pd.DataFrame") -> None:
@@ -105,14 +121,14 @@ def solar_is_estimated(table: "pd.DataFrame") -> bool:
 
 def supply_of(table: "pd.DataFrame") -> "pd.DataFrame":
     """The time, the mains and the flows, without the appliances."""
-    supply = table[["time", "mains", *flow_names(table)]]
+    supply = table[["time", "mains", *carried_names(table)]]
     supply.attrs = {**table.attrs, _SOLAR_IS_ESTIMATED: solar_is_estimated(table)}
     return supply
 
 
 def with_flows(result: "pd.DataFrame", table: "pd.DataFrame") -> "pd.DataFrame":
     """Puts the flows of a table's rows into the result for those same rows, in place."""
-    for name in reversed(flow_names(table)):
+    for name in reversed(carried_names(table)):
         is_last = name == SOLAR and solar_is_estimated(table)
         result.insert(len(result.columns) if is_last else 2, name, table[name].to_numpy())
     return result

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from micronilm.errors import MicronilmError
 from micronilm.table import flows
-from micronilm.table.flows import BATTERY, FLOWS, GRID, RESERVED, SOLAR
+from micronilm.table.flows import BATTERY, BOTH_WAYS, FLOWS, GRID, RESERVED, SOLAR
 from micronilm.table.inverter import as_solar, held_briefly
 from micronilm.table.units import ENERGY, JOULES_PER_WH, LATEST_S, Quantity, TableOptions, Unit, scale_of
 from micronilm.table.wall_clock import to_utc
@@ -95,9 +95,12 @@ def _with_all_flows(table: pd.DataFrame) -> pd.DataFrame:
                 given_w[name] = mended(times_s, given_w[name])
     if GRID not in given_w:
         given_w[GRID] = flows.grid_of(table["mains"].to_numpy(), given_w).round(1)
+    if BOTH_WAYS in table.columns:
+        given_w[BOTH_WAYS] = table[BOTH_WAYS].where(table[BOTH_WAYS].between(0, MOST_WATTS), 0).to_numpy()
     table = table.assign(**given_w)
-    table.attrs[flows.LACKS_SOLAR] = flows.lacks_solar(table)
-    mains_w = table["mains"] if "mains" in table.columns else flows.mains_of(given_w).clip(min=0)
+    table.attrs[flows.LACKS_SOLAR] = lacks_solar = flows.lacks_solar(table)
+    drawn_w = given_w.get(BOTH_WAYS, 0) if lacks_solar else 0
+    mains_w = table["mains"] if "mains" in table.columns else flows.mains_of(given_w).clip(min=0) + drawn_w
     rest = table.drop(columns=["mains", *given_w], errors="ignore")
     rest.insert(1, "mains", mains_w)
     return flows.with_flows(rest, table).dropna(subset="mains")

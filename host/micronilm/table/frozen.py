@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from micronilm.table.flows import GRID, with_flows
+from micronilm.table.flows import GRID, lacks_solar, solar_is_estimated, with_flows
 from micronilm.table.freezes import Freezes
 from micronilm.table.freezes import Mask as Mask
 from micronilm.wording import duration
@@ -19,15 +19,17 @@ _log = logging.getLogger(__name__)
 _OPENING_ROWS = 500_000
 
 
-def with_frozen(pieces: Iterable[pd.DataFrame], *, live: bool = False) -> Iterator[tuple[pd.DataFrame, Mask]]:
-    """Each piece that has rows, and which of them are frozen. The log is told at the end.
+def with_frozen(
+    pieces: Iterable[pd.DataFrame], *, live: bool = False, tells: bool = True
+) -> Iterator[tuple[pd.DataFrame, Mask]]:
+    """Each piece that has rows, and which of them are frozen. If it `tells`, the log hears of them at the end.
 
     If `live`, no later reading is used, so a freeze counts only from when it is noticed. Otherwise it counts from its
     first row, and a piece waits until that is known.
     """
     pieces = (piece for piece in pieces if len(piece))
     opening = [] if live else _opening(pieces)
-    watches: dict[str, Freezes] = {}  # the grid too, since panels that go on would hide its freeze in the mains
+    watches: dict[str, Freezes] = {}
     waiting: deque[pd.DataFrame] = deque()
 
     def marked(piece: pd.DataFrame) -> tuple[pd.DataFrame, Mask]:
@@ -35,14 +37,14 @@ def with_frozen(pieces: Iterable[pd.DataFrame], *, live: bool = False) -> Iterat
         return piece, np.logical_or.reduce([watch.among(times_s, live=live) for watch in watches.values()])
 
     for piece in chain(opening, pieces):
-        watches = watches or {name: _watch_for(name, opening) for name in ("mains", GRID) if name in piece}
+        watches = watches or {name: _watch_for(name, opening) for name in _measured_in(piece)}
         for name, watch in watches.items():
             watch.watch(piece["time"].to_numpy(), _whole_watts(piece[name]))
         waiting.append(piece)
         while waiting and (live or all(each.is_settled(waiting[0]["time"].iloc[-1]) for each in watches.values())):
             yield marked(waiting.popleft())
     yield from map(marked, waiting)
-    if stuck_s := max((watch.stuck_s for watch in watches.values()), default=0):
+    if tells and (stuck_s := max((watch.stuck_s for watch in watches.values()), default=0)):
         _log.warning("The mains is stuck at one value for %s, as when a logger freezes: a gap.", duration(stuck_s))
 
 
@@ -61,6 +63,12 @@ def restored(result: pd.DataFrame, piece: pd.DataFrame, frozen: Mask) -> pd.Data
         whole[name] = np.full(len(piece), piece[source] if source else 0, column.to_numpy().dtype)
         whole[name][~frozen] = column
     return with_flows(pd.DataFrame(whole, copy=False), piece)
+
+
+def _measured_in(piece: pd.DataFrame) -> list[str]:
+    """The grid too, since panels that go on would hide its freeze in the mains. What follows from it may be flat."""
+    follows = solar_is_estimated(piece) or lacks_solar(piece)
+    return [GRID] if follows and GRID in piece else [name for name in ("mains", GRID) if name in piece]
 
 
 def _opening(pieces: Iterator[pd.DataFrame]) -> list[pd.DataFrame]:

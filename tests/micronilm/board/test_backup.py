@@ -73,3 +73,10 @@ def test_any_other_file_is_neither_restored_nor_written_over(tmp_path, members, 
         restore(path, port="never opened")
     with pytest.raises(MicronilmError, match="exists and is not a backup"):
         check_backup_output(path)
+
+
+def test_another_file_in_a_backups_place_is_kept(tmp_path):
+    (path := tmp_path / "house.zip").write_text("photos")
+    with pytest.raises(MicronilmError, match="choose another name"):
+        Backup.load(GOLDEN / "backup_v1.zip").save(path)
+    assert path.read_text() == "photos"

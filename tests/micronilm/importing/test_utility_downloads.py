@@ -177,3 +177,30 @@ def test_two_devices_of_one_name_stay_two(converted, kwh, header):
     )
     table = converted([header, *rows], mains="Total Usage kWh")
     assert kwh(table) == {"mains": 16.812, "fridge": 1.932, "fridge_2": 1.212}
+
+
+@pytest.mark.parametrize(
+    ("heading", "spell"),
+    [
+        ("Moč P+", lambda n: 4 * wh(n) / 1000),
+        ("Znesek", lambda n: round(0.31 * wh(n) / 1000, 3)),
+        *(
+            (name, lambda n: 20 + n * 7 % 13)
+            for name in ("Preis (ct/kWh)", "Hinta snt/kWh", "Kostnad SEK", "Rate (p/kWh)")
+        ),
+    ],
+)
+def test_the_mains_in_another_unit_and_its_price_are_no_appliances(converted, kwh, heading, spell):
+    rows = (f"{at(15 * n)},{wh(n) / 1000},{spell(n)},{n % 7 / 100}" for n in range(96))
+    table = converted([f"Čas,Energija A+,{heading},CT (kWh)", *rows], mains="Energija A+", unit="kWh")
+    assert kwh(table) == {"mains": 19.2, "ct": 2.83}
+
+
+def test_a_bar_in_a_cell_is_no_separator_and_utc_may_end_a_heading(converted):
+    table = converted(["HourUTC,Area,Usage W", *(f"{at(60 * n)},BZN|SE3,{wh(n)}" for n in range(9))], timezone="CET")
+    assert table.to_numpy().tolist() == [[MAY_14_S + 3600 * n, wh(n)] for n in range(9)]
+
+
+def test_a_registers_code_is_a_heading_and_no_date(converted, kwh):
+    rows = (f"{at(15 * n)};0,{wh(-n)};0" for n in range(96))
+    assert kwh(converted(["Zeit;1.8.0 (kWh);2.8.0 (kWh)", *rows], mains="1.8.0*", decimal="comma"))["mains"] == 19.2

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,6 +7,7 @@ from pytest import approx
 
 import micronilm
 from micronilm.models.methods import DEFAULT_METHOD
+from micronilm.table.flows import with_estimated_solar
 from micronilm.table.frozen import frozen_rows, with_frozen
 from pulse_trains import FRIDGE, KETTLE, mains, table
 
@@ -110,3 +112,19 @@ def test_a_freeze_teaches_nothing_and_is_not_scored(method, caplog):
     assert "stuck at one value for 10 hours" in caplog.text
     assert model.data == micronilm.compile(home.drop(home.index[STUCK]), method=method).data
     assert len(micronilm.evaluate(home, model=model).truth) == len(home) - 600
+
+
+def test_converts_totals_leave_a_freeze_out_and_say_when_it_was(tmp_path, caplog):
+    caplog.set_level("INFO", "micronilm")
+    (home := jittering((STUCK, 2148))).to_csv(tmp_path / "home.csv", index=False)
+    assert len(micronilm.convert(tmp_path / "home.csv", micronilm.ConvertOptions(timezone="UTC"))) == len(home)
+    assert f"{home['mains'].drop(home.index[STUCK]).sum() / 60_000:.3f} kWh" in caplog.text
+    assert f"10 hours, first at {pd.Timestamp(home['time'][STUCK.start], unit='s')}" in caplog.text
+    assert caplog.text.count("one value") == 1
+
+
+def test_a_mains_that_was_worked_out_from_a_live_grid_is_not_frozen():
+    home = sunny()
+    estimated_w = np.where(home["solar"] > 500, 150 - home["grid"], home["solar"])
+    result = with_estimated_solar(home[["time", "mains", "grid"]].assign(other=0), estimated_w)
+    assert micronilm.summarize(result).frozen == []

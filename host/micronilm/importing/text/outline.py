@@ -19,6 +19,7 @@ TIME_NAME = re.compile(
 )
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,'\s]*(e[-+]?\d+)?( ?k?(wh?|va))?", re.IGNORECASE)
 DATE = re.compile(
+    r"(?!\d\.\d\d?\.\d\b)"  # which is a meter's register, as 1.8.0 is
     r"(\w+,? )?(\d{1,4}([-/.]) ?\d\d?\3 ?\d{1,4}(?![\d]|[.,]\d)|\d\d?\W+[a-z]{3,9}\W+\d\d|[a-z]{3,9}\.? \d\d?,? \d{4}"
     r"|\d{8}[T ]\d).*",
     re.IGNORECASE,
@@ -155,7 +156,13 @@ def _is_data(row: list[str]) -> bool:
 def _splits_rows(lines: list[str], separator: str) -> bool:
     with_digits = [line for line in lines if re.search(r"\d", line) and not line.startswith("#")]
     body = with_digits[len(with_digits) // 2 :][:40]
+    if separator == "|" and _count_values(body, ",") > _count_values(body, "|"):  # as in the area `BZN|SE3`
+        return False
     return bool(body) and 2 * sum(_is_data(_cells(line, separator)) for line in body) >= len(body)
+
+
+def _count_values(lines: list[str], separator: str) -> int:
+    return sum(is_value(cell) for line in lines for cell in _cells(line, separator))
 
 
 def _header_row(rows: list[list[str]], data: list[int], width: int) -> int | None:

@@ -69,7 +69,8 @@ def test_starts_may_have_decimals(saved):
 
 def test_export_is_not_added_to_import(saved):
     file = saved(feed(QUARTERS, meter_reading(2, [0, 0, 300, 400], flowDirection=19)), "usage.xml")
-    assert convert(file).drop(columns="time").to_dict("list") == {"grid": [400, 800, -1000, -1500]}
+    expected = {"grid": [400, 800, -1000, -1500], "both_ways": [0, 0, 200, 100]}
+    assert convert(file).drop(columns="time").to_dict("list") == expected
     assert convert(file, ConvertOptions(import_only=True))["mains"].tolist() == [400, 800, 200, 100]
 
 
