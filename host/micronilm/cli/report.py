@@ -24,7 +24,7 @@ def report(
     rate: Annotated[
         list[str] | None, _flag("WHEN=PRICE", "Another price for some hours, days or months: 00:30-07:30=0.09.")
     ] = None,
-    prices: Annotated[str | None, _flag("FILE[:COLUMN]", "A table of time,price; each holds until the next.")] = None,
+    prices: Annotated[str | None, _flag("FILE[:COLUMN]", "A table of time,price, or a folder of them.")] = None,
     price_unit: Annotated[str, _flag("UNIT", "cents, MWh or kWh, for a table of prices that does not say.")] = "",
     vat: Annotated[float, _flag("PERCENT", "To add to --prices.")] = 0,
     surcharge: Annotated[str | None, _flag("PRICE", "To add to each kWh of --prices, after VAT.")] = None,

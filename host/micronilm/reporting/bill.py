@@ -18,7 +18,7 @@ from micronilm.reporting.summary import Summary
 from micronilm.reporting.supply import EXPORTED, IMPORTED
 from micronilm.reporting.tariff import Schedule, Tariff
 from micronilm.table.spans import Floats
-from micronilm.table.units import DAY_S, JOULES_PER_KWH, QUARTER_S
+from micronilm.table.units import JOULES_PER_KWH, QUARTER_S
 from micronilm.wording import moment
 
 Mask = NDArray[np.bool_]
@@ -82,7 +82,8 @@ class Bill:
         """What the mains and each part cost in each quarter of an hour."""
         self.costs: pd.Series[float] = self.by_quarter.sum().drop("mains")
         self.import_cost, self.export_credit = float(self.bought.money.sum()), float(self.sold.money.sum())
-        self.standing_cost = tariff.standing_charge * summary.hours / 24
+        self.days = float(summary.quarters_days.sum())
+        self.standing_cost = tariff.standing_charge * self.days
         self.total = self.import_cost - self.export_credit + self.standing_cost
         self.battery_cost = self.import_cost - float(self.costs.sum())
         """Of power that charged the battery, and was then exported or not yet used."""
@@ -173,7 +174,7 @@ class Bill:
         return Hole(prices, filling, spans, float(summary.quarters_seen_s[rows].sum()), kwh)
 
     def total_in(self, quarters: Mask) -> float:
-        days = self.summary.quarters_seen_s[quarters].sum() / DAY_S
+        days = self.summary.quarters_days[quarters].sum()
         return float((self.bought.money - self.sold.money)[quarters].sum() + self.tariff.standing_charge * days)
 
 

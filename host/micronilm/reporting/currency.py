@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from micronilm.errors import MicronilmError
 
@@ -13,9 +13,10 @@ _DEAREST_KWH = {
     ("£", "gbp"): 3,
     ("$", "usd", "aud", "cad", "nzd"): 3,
     ("chf", "fr"): 3,
-    ("kr", "sek", "nok", "dkk"): 15,
+    ("kr", "sek", "nok", "dkk"): 7,
     ("zł", "pln"): 10,
 }
+_LIKE_THE_EURO = next(iter(_DEAREST_KWH.values()))
 _HUNDREDTHS = r"pence|ct|(euro)?cents?|snt|[öøo]re|rp|rappen|¢"
 _NUMBER = re.compile(r"([-−]?) ?[£€$]? ?(\d*[.,]?\d+(?:e-?\d+)?) ?(.*)")
 _UNIT = re.compile(rf"(?:{_HUNDREDTHS}|p|c|[£€$]|[a-z]{{3}}|kr)? ?(?:(?:/|per |a )([km]wh|day))?")
@@ -24,10 +25,11 @@ _UNIT = re.compile(rf"(?:{_HUNDREDTHS}|p|c|[£€$]|[a-z]{{3}}|kr)? ?(?:(?:/|per
 @dataclass(frozen=True)
 class Currency:
     sign: str = ""  # a symbol or a code
+    is_like_the_euro: bool = False  # of one that we do not know: other amounts show that a kWh costs some hundredths
 
     @classmethod
     def named_in(cls, heading: str) -> "Currency":
-        said = re.findall(r"[£€$]|[a-zł]+", heading.lower())
+        said = re.findall(r"[£€$]|[a-zł]+", re.sub(r"(?<=[a-z])(?=[A-Z]{3})", " ", heading).lower())
         found = next(
             ((each, names[0]) for names in _DEAREST_KWH for each in names if each in said and each != "fr"), None
         )
@@ -35,11 +37,25 @@ class Currency:
 
     @property
     def dearest_kwh(self) -> float:
-        """Infinite for a currency that we do not know."""
-        return _DEAREST_KWH.get(self._spellings, math.inf)
+        """Infinite if nothing tells."""
+        return _DEAREST_KWH.get(self._spellings, _LIKE_THE_EURO if self.is_like_the_euro else math.inf)
+
+    def is_also(self, other: "Currency") -> bool:
+        """As € is EUR, and kr is both SEK and NOK, which are not each other."""
+        signs = {each.sign.lower().rstrip(".") for each in (self, other)}
+        return len(signs) == 1 or signs <= {*self._spellings} and any(len(sign) < 3 for sign in signs)
 
     def differs_from(self, other: "Currency") -> bool:
-        return bool(self._spellings and other._spellings) and self._spellings != other._spellings
+        return bool(self._spellings and other._spellings) and not self.is_also(other)
+
+    def beside(self, amounts: Sequence[str]) -> "Currency":
+        """With what the units of these amounts show of it, so that pence are not mixed with pounds."""
+        own = replace(self, sign=self.sign or Currency.named_in(" ".join(amounts)).sign)
+        has_hundredths = any(own.scale_in(amount.lstrip("0123456789.,-− ")) == 0.01 for amount in amounts)
+        return replace(own, is_like_the_euro=True) if has_hundredths else own
+
+    def where_a_kwh_costs(self, price: float | None) -> "Currency":
+        return replace(self, is_like_the_euro=True) if price and price < 1 else self
 
     def scale_in(self, unit: str) -> float | None:
         """What turns a price under this heading into ours by the kWh, or None if it states no unit."""
@@ -49,7 +65,8 @@ class Currency:
         )
         if not (is_hundredths or re.search(r"mwh|(/|per[ _]|^)kwh|day$", unit)):
             return None
-        return (0.01 if is_hundredths else 1) * (0.001 if "mwh" in unit else 1) * self.per_unit
+        scale = (0.01 if is_hundredths else 1) * (0.001 if "mwh" in unit else 1)
+        return scale * (self.per_unit if scale != 1 or Currency.named_in(unit).sign else 1)
 
     @property
     def per_unit(self) -> int:
@@ -65,7 +82,7 @@ class Currency:
         if scale is None and abs(amount) > kwh_worth * self.dearest_kwh:
             raise MicronilmError(
                 f"{self.price(amount)} is too much for {what}. Write pence or cents as {amount:g}p or {amount:g}c, "
-                f"and a price by the MWh as {amount:g}/MWh"
+                f"or state its unit, as in {amount:g}/{'day' if kwh_worth > 1 else f'MWh or {amount:g}/kWh'}"
             )
         return round(amount * (scale or 1), 12)
 

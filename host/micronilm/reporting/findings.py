@@ -145,7 +145,10 @@ class _Advice:
         if not (tariff := self._home.tariff):
             return f"A run now imports {energy(before)} on average. Started {start}, it would import {energy(after)}."
         now, then = self._currency.money(before), self._currency.money(after)
-        if not self._home.is_sunny:
+        if now == then:
+            saved, net = self._currency.money(move.saving / move.runs), ", with what the export earns"
+            return f"Started {start}, a run would save {saved} on average{net if tariff.selling else ''}."
+        if not (self._home.is_sunny or self._summary.supply.has("from_battery")):
             return f"A run now costs {now} on average. Started {start}, it would cost {then}."
         net = " The saving allows for the export that this gives up." if is_sunny and tariff.selling else ""
         return f"A run now adds {now} to the import on average. Started {start}, it would add {then}.{net}"

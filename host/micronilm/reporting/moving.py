@@ -1,7 +1,7 @@
 """What the loads that can wait would cost, had each run started at the best time of its own day.
 
 That is with hindsight, in steps of a quarter of an hour. A run that is moved into the sun uses what was exported, and
-gives up what that earned. The battery is taken to have done just what it did.
+gives up what that earned. The battery is taken to have done just what it did, so what it gave to a run stays.
 """
 
 from collections import Counter
@@ -86,21 +86,25 @@ class _Days:
     def move(self, name: str, typical_w: Floats) -> Move:
         own_kwh, move = self._spread(self._summary.by_quarter[name].to_numpy(), 0), Move()
         running_w, most_kwh = float(typical_w @ typical_w / typical_w.sum()), own_kwh.max() * 1.001
-        for first, kwh in self._runs_of(name, own_kwh.copy()):
-            self._draw(first, -kwh, np.minimum(kwh, self._imported[first:][: len(kwh)]) - kwh, own_kwh)
+        stored_kwh = self._spread(self._summary.supply.from_battery[name].to_numpy(), 0)
+        for first, whole_kwh in self._runs_of(name, own_kwh.copy()):
+            kwh = (whole_kwh - stored_kwh[first:][: len(whole_kwh)]).clip(min=0)
+            own_sun = kwh - self._imported[first:][: len(kwh)].clip(0, kwh)
+            self._draw(first, -kwh, -own_sun, own_kwh)
             opening, end = (int(self._dates.searchsorted(self._dates[first], side)) for side in ("left", "right"))
             spare, buy, sell, taken = (  # for each start in that day
                 sliding_window_view(each[opening : end + len(kwh) - 1], len(kwh))
                 for each in (self._exported, self._buy, self._sell, own_kwh)
             )
             sun = np.minimum(kwh, spare * (kwh * _W_PER_KWH_A_QUARTER / running_w).clip(max=1))  # while it is on
+            sun[was := first - opening] = own_sun
             paid = ((kwh - sun) * buy).sum(axis=1)
-            costs, was = (paid + (sun * sell).sum(axis=1)).round(9), first - opening
+            costs = (paid + (sun * sell).sum(axis=1)).round(9)
             is_better = (costs < costs[was]) & (taken + kwh <= most_kwh).all(axis=1)
             best = int(np.where(is_better, costs, np.inf).argmin()) if is_better.any() else was
             self._draw(opening + best, kwh, sun[best], own_kwh)
             move.runs += 1
-            move.kwh += kwh.sum()
+            move.kwh += whole_kwh.sum()
             move.cost += paid[was]
             move.moved_cost += paid[best]
             move.saving += costs[was] - costs[best]

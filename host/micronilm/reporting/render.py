@@ -56,6 +56,7 @@ def render(
         summary=summary,
         supply=summary.supply,
         tariff=tariff,
+        tariffs=[tariff, *rivals],
         currency=home.bill.tariff.currency,
         home=home,
         bill=home.bill,

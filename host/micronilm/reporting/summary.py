@@ -77,6 +77,16 @@ class Summary:
     def frozen_hours(self) -> float:
         return sum((end - start).total_seconds() for start, end in self.frozen) / HOUR_S
 
+    @cached_property
+    def quarters_days(self) -> Floats:
+        """The share of its date that each quarter's readings cover. A date may have 23 or 25 hours."""
+        dates = pd.DatetimeIndex(self.by_quarter.index).normalize()
+        first, end = (
+            each.tz_localize(self.zone, ambiguous=np.ones(len(dates), bool), nonexistent="shift_forward")
+            for each in (dates, dates + pd.Timedelta(days=1))
+        )
+        return np.asarray(self.quarters_seen_s / (end - first).total_seconds())
+
     @property
     def zone(self) -> tzinfo:
         return self.start.tz or UTC

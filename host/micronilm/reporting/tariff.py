@@ -27,7 +27,7 @@ _DAY, _TIME = f"({'|'.join(_DAYS)})[a-z]*", r"(\d\d?):(00|15|30|45)"
 _WHEN = re.compile(rf"(?:{_DATE}(?: *- *{_DATE})?)? *(?:{_DAY}(?: *- *{_DAY})?)? *(?:{_TIME} *- *{_TIME})? *")
 _A_KWH = "the price of one kWh, such as 0.30"
 _KWH_IN_A_DAYS_CHARGE = 5  # at the dearest
-_MOST_TIMES_THE_PRICE = {"export price": 10, "standing charge": 100}
+_KWH_IN_A_SURCHARGE = 0.5
 
 PriceList: TypeAlias = "Path | str | pd.Series[float]"
 
@@ -57,9 +57,8 @@ class Rate:
     per_kwh: float
 
     def holds_at(self, wall_s: Seconds) -> NDArray[np.bool_]:
-        holds = np.isin(
-            (wall_s // QUARTER_S + 3 * QUARTERS_A_DAY) % (7 * QUARTERS_A_DAY), self.quarters
-        )  # from Thursday
+        in_week = (wall_s // QUARTER_S + 3 * QUARTERS_A_DAY) % (7 * QUARTERS_A_DAY)  # 1970 began on a Thursday
+        holds = np.isin(in_week, self.quarters)
         if not self.season:
             return holds
         clock, (first, last) = pd.DatetimeIndex(pd.to_datetime(wall_s, unit="s")), self.season
@@ -112,7 +111,7 @@ class Tariff:
 
 def tariff_of(
     price: float | str | None = None,
-    currency: str = "",
+    currency: str | Currency = "",
     rates: Iterable[str] = (),
     standing_charge: float | str = 0,
     *,
@@ -128,41 +127,55 @@ def tariff_of(
     rates = [rates] if isinstance(rates, str) else list(rates)
     if prices is None and (vat or surcharge):
         raise MicronilmError("VAT and a surcharge are added to a list of prices; give --prices, or the whole --price")
+    if price_unit and prices is None and (export_price is None or _is_amount(export_price)):
+        raise MicronilmError("--price-unit is for a list of prices; give an amount its own unit, as in 24.5c or 85/MWh")
     if price is None and prices is None:
         if rates or standing_charge or export_price is not None:
             raise MicronilmError("a tariff needs the price too: the cost of one kWh at other hours, or --prices")
         return None
-    listed = None if prices is None else prices_of(prices, Currency(currency), price_unit, timezone)
-    money = listed.currency if listed else Currency(currency)
-    if listed:
-        listed = _with_taxes(listed, vat, money.read(surcharge, "a surcharge on one kWh, such as 0.12"))
+    money = currency if isinstance(currency, Currency) else Currency(currency)
+    amounts = [price, standing_charge, surcharge, export_price, *(str(rate).partition("=")[2] for rate in rates)]
+    money = money.beside([str(amount) for amount in amounts if _is_amount(amount)])
+    listed = None if prices is None else prices_of(prices, money, price_unit, timezone)
+    money = listed.currency if listed else money
     flat = None if price is None else _not_negative(money, price, _A_KWH)
+    money = money.where_a_kwh_costs(flat)
+    if listed:
+        added = money.read(surcharge, "a surcharge on one kWh, such as 0.12", _KWH_IN_A_SURCHARGE)
+        listed = _with_taxes(listed, vat, added)
     day = _not_negative(money, standing_charge, "the cost of one day, such as 0.55", _KWH_IN_A_DAYS_CHARGE)
     selling = None if export_price is None else _selling(export_price, money, price_unit, timezone)
-    for what, amount in ("export price", selling.flat if selling else 0), ("standing charge", day):
-        if flat and amount and amount > _MOST_TIMES_THE_PRICE[what] * flat:
-            raise MicronilmError(f"the {what} is {amount:g} and a kWh costs {flat:g}; give both in one unit")
     return Tariff(Schedule(flat, tuple(_rate_of(text, money) for text in rates), listed), selling, day, money, name)
 
 
 def tariffs_of(own: Terms, others: Iterable["Path | str | Terms"] = (), timezone: str | None = None) -> list[Tariff]:
     """The owner's first, if `own` has a price, and then the others: each a TOML file of `Terms`, or the terms."""
-    first, currency = tariff_of(**own, timezone=timezone), own.get("currency", "")
+    rivals: list[Any] = [others] if isinstance(others, str | Path | Mapping) else list(others)
+    tariffs = _in_one_currency(own, rivals, Currency(own.get("currency", "")), timezone)
+    if len({*(currencies := [tariff.currency for tariff in tariffs])}) > 1:
+        sign = next((each.sign for each in currencies if each.sign), "")  # a later one's tells the first's pence too
+        shared = Currency(sign, any(each.is_like_the_euro for each in currencies))
+        return _in_one_currency(own, rivals, shared, timezone)
+    return tariffs
+
+
+def _in_one_currency(own: Any, others: list[Any], money: Currency, timezone: str | None) -> list[Tariff]:
+    first = tariff_of(**own | {"currency": money}, timezone=timezone)
     tariffs = [replace(first, name=first.name or "Yours")] if first else []
-    for other in [others] if isinstance(others, str | Path | Mapping) else others:
-        name = Path(other).stem if isinstance(other, str | Path) else f"Tariff {len(tariffs) + 1}"
-        currency = tariffs[0].currency.sign if tariffs else currency
+    for other in others:
+        is_file = isinstance(other, str | Path)
+        name = Path(other).stem if is_file else f"Tariff {len(tariffs) + 1}"
         try:
-            terms: Any = _terms_in(Path(other)) if isinstance(other, str | Path) else other
-            tariff = tariff_of(**{"name": name, "currency": currency, **terms}, timezone=timezone)
+            terms = _terms_in(Path(other)) if is_file else other
+            stated = Currency(terms.get("currency", ""))
+            if money.sign and stated.sign and not stated.is_also(money):
+                raise MicronilmError(f"it is in {stated.sign!r} and another in {money.sign!r}; use one currency")
+            currency = replace(money, sign=money.sign or stated.sign)
+            tariff = tariff_of(**{"name": name, **terms, "currency": currency}, timezone=timezone)
             if tariff is None:
                 raise MicronilmError("it has no price; give it one, as in price = 0.30")
-            if tariffs and tariff.currency.sign != currency:
-                raise MicronilmError(
-                    f"it is in {tariff.currency.sign!r} and the first in {currency!r}; use one currency"
-                )
         except MicronilmError as error:
-            raise MicronilmError(f"{other if isinstance(other, str | Path) else name}: {error}") from error
+            raise MicronilmError(f"{other if is_file else name}: {error}") from error
         tariffs.append(tariff)
     return tariffs
 
@@ -197,12 +210,14 @@ def _is_amount(given: object) -> bool:
 def _selling(given: "float | PriceList", money: Currency, unit: str, timezone: str | None) -> Schedule:
     if isinstance(given, int | float) or isinstance(given, str) and _is_amount(given):
         return Schedule(money.read(given, "what one exported kWh earns, such as 0.15"))
-    return Schedule(listed=prices_of(given, money, unit, timezone))
+    return Schedule(listed=prices_of(given, money, unit, timezone, is_export=True))
 
 
 def _with_taxes(listed: Prices, vat: float, surcharge: float) -> Prices:
     if not (vat == 0 or 1 <= vat <= 100):
         raise MicronilmError(f"the VAT is {vat:g}; give it in per cent, such as 25")
+    if vat and listed.includes_tax:
+        raise MicronilmError(f"{listed.name} includes its tax already; leave out --vat")
     return replace(listed, spans=replace(listed.spans, watts=listed.spans.watts * (1 + vat / 100) + surcharge))
 
 

@@ -56,8 +56,9 @@ def test_other_currencies_have_other_sizes():
         ({"price": 24.5, "currency": "£"}, "too much.*24.5p"),
         ({"rates": ["sun=9"], "currency": "EUR"}, "too much.*9c"),
         ({"standing_charge": 55, "currency": "£"}, "too much.*55p"),
-        ({"export_price": 15}, "in one unit"),
+        ({"export_price": 15}, "too much.*15p"),
         ({"vat": 20}, "added to a list of prices"),
+        ({"price": 28, "price_unit": "cents"}, "is for a list of prices"),
     ],
 )
 def test_a_tariff_is_refused(terms, message):
@@ -79,14 +80,15 @@ def test_real_homes_bills_are_right_to_the_cent(shared_data, tmp_path, name):
     times_s = rows["time"][0] // 3600 * 3600 + 3600 * np.arange(len(hourly))
     pd.DataFrame({"time": times_s, "price": hourly}).to_csv(tmp_path / "prices.csv", index=False)
     is_peak = clock.month.isin([4, 5, 6, 7, 8, 9]) & (clock.day_of_week < 5) & (clock.hour >= 16) & (clock.hour < 21)
-    summary = summarize(path, timezone=zone)
+    summary, day = summarize(path, timezone=zone), clock.normalize()
+    days = (step_s / (day + pd.DateOffset(days=1) - day).total_seconds()).to_numpy().sum()
     for terms, prices in (
         ({"price": 0.3}, 0.3),
         ({"price": 0.3, "rates": ["apr-sep mon-fri 16:00-21:00=0.55"]}, np.where(is_peak, 0.55, 0.3)),
         ({"prices": tmp_path / "prices.csv"}, hourly[hours]),
     ):
         found = bill(summary, export_price=0.08, standing_charge=0.4, **terms)
-        expected = (net_kwh * np.where(net_kwh > 0, prices, 0.08)).sum() + 0.4 * len(rows) * step_s / 86_400
+        expected = (net_kwh * np.where(net_kwh > 0, prices, 0.08)).sum() + 0.4 * days
         assert found.total == approx(expected, abs=0.001)
 
 
@@ -159,3 +161,38 @@ def test_a_tariffs_file_is_refused_by_name(tmp_path, text, message):
     (tmp_path / "other.toml").write_text(text)
     with pytest.raises(MicronilmError, match=f"other.toml: .*{message}"):
         compare_tariffs(KILOWATT, [{"price": 0.3, "currency": "€"}, tmp_path / "other.toml"])
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {"price": "28p", "rates": ["00:30-05:30=9"]},
+        {"price": 0.28, "rates": ["00:30-05:30=9"]},
+        {"price": 28, "standing_charge": "55p"},
+        {"price": "£24.5"},
+    ],
+)
+def test_pence_and_pounds_are_not_mixed_where_no_currency_is_given(terms):
+    with pytest.raises(MicronilmError, match="too much"):
+        bill(KILOWATT, **terms)
+
+
+def test_someone_who_counts_in_pence_throughout_may_say_by_the_kwh():
+    assert bill(KILOWATT, price="24/kWh", standing_charge="50/day", currency="p").total == approx(48 * 24 + 100)
+
+
+def test_tariffs_share_the_currency_that_any_of_them_names_and_one_unit():
+    offers = compare_tariffs(
+        KILOWATT, [{"price": 0.3}, {"price": 0.2, "currency": "EUR"}, {"price": 1, "currency": "€"}]
+    )
+    assert offers["as_used"].tolist() == approx([14.4, 9.6, 48])
+    for others in [{"price": 0.25, "currency": "£"}], [{"price": "25p"}], [{"price": 0.25}]:
+        for tariffs in [{"price": 28}, *others], [*others, {"price": 28}]:
+            with pytest.raises(MicronilmError, match="too much"):
+                compare_tariffs(KILOWATT, tariffs)
+
+
+@pytest.mark.parametrize("month", ["2025-03", "2025-10"])
+def test_a_day_with_a_clock_change_has_one_standing_charge(month):
+    hours = pd.date_range(f"{month}-01", f"{month}-31 23:00", freq="h", tz="Europe/London")
+    assert bill(pd.Series(0, hours), price=1, standing_charge=1, timezone="Europe/London").total == approx(31)

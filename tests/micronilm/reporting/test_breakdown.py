@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
@@ -203,3 +204,22 @@ def test_the_latest_days_are_the_same_however_the_rows_arrive(steps_s, rows):
         )
     assert in_pieces.timeline.origin_s == whole.timeline.origin_s
     assert np.allclose(in_pieces.timeline.sums, whole.timeline.sums) and whole.timeline.sums[0, -1] > 0
+
+
+@pytest.mark.parametrize("source", ["solar", "battery"])
+def test_a_run_that_imports_nothing_has_nothing_to_save(source):
+    clock = clock_of(5, "5min")
+    table = result(clock, dryer=((clock.hour == 13) & (clock.minute % 15 < 10)) * 2000)
+    table[source] = (clock.hour == 13) * table["mains"]
+    table["grid"] = table["mains"] - table[source]
+    tariff = tariff_of(0.4, "€", ["00:00-06:00=0.15"], export_price=0.1 if source == "solar" else 0.2)
+    assert not [finding for finding in findings_of(breakdown_of(table, tariff)) if finding.is_saving]
+
+
+def test_a_saving_that_is_all_in_the_export_is_not_told_as_two_equal_imports():
+    clock = clock_of(5)
+    table = result(clock, dryer=(clock.hour == 16) * 2000)
+    table["solar"] = np.isin(clock.hour, [12, 16]) * 2500
+    export = pd.Series(np.where(clock.hour == 16, 0.3, 0.05), clock)
+    first, *_ = findings_of(breakdown_of(table, tariff_of(0.3, "€", export_price=export)))
+    assert first.text == "Started at 12:00, a run would save €0.50 on average, with what the export earns."

@@ -167,7 +167,7 @@ def test_firefox_shows_the_tables_figures_and_zooms(firefox, spring, spring_tabl
 
 def test_a_desktop_zooms_across_a_clock_change_and_keeps_names_as_text(opened, weekend):
     with opened(weekend) as tab:
-        expect(tab.locator(".figure")).to_have_text(["67.0 kWh", "€26.85", "100 W", "€3,513"])
+        expect(tab.locator(".figure")).to_have_text(["67.0 kWh", "€26.80", "100 W", "€3,513"])
         expect(tab.locator(".note")).to_contain_text("no readings for 6 hours")
         expect(tab.locator("h1")).to_have_text("<i>Ours</i>")
         for names in ("#ranking bdi", "#timeline bdi", ".card bdi", "#compare bdi", "#truth option"):
@@ -326,7 +326,9 @@ def test_a_sunny_home_sees_its_flows_its_bill_and_other_tariffs_on_a_phone(opene
     prices = pd.Series(np.where(hours.hour < 6, -2.5, 31.17), hours, name="price (c/kWh)")
     prices.mask((hours.day == 3) & (hours.hour == 8)).to_csv(tmp_path / "spot.csv", index_label="time")
     (tmp_path / "flat.toml").write_text('name = "<b>Flat</b>"\nprice = 0.2\nexport_price = 0.1')
-    flags = "--prices spot.csv --currency € --export-price 7.3c --standing-charge 0.45 --tariff flat.toml"
+    (tmp_path / "bare.toml").write_text("price = 0.2")
+    flags = "--prices spot.csv --currency € --export-price 7.3c --standing-charge 0.45"
+    flags += " --tariff bare.toml --tariff flat.toml"
     said = cli("report", "home.csv", "-o", "page.html", "--timezone", ZONE, *flags.split(), cwd=tmp_path).stderr
     total = 10 * (3 * -0.025 + 7.5 * 0.3117 - 8.5 * 0.073 + 0.45) - 0.5 * 0.3117
     assert "spot.csv has no price for 1 hour from 2026-06-03 08:00" in said and f"€{total:.2f}" in said
@@ -338,12 +340,14 @@ def test_a_sunny_home_sees_its_flows_its_bill_and_other_tariffs_on_a_phone(opene
         expect(tab.locator(".notes")).to_contain_text("from 3 Jun 2026 08:00 to 3 Jun 2026 09:00")
         expect(tab.locator("#findings h3").first).to_contain_text("Dryer could run in the cheap hours")
         expect(tab.locator("#tariffs tbody tr").last).to_have_text("<b>Flat</b> €12.40 €10.40")
+        expect(tab.locator("#tariffs tbody th").nth(1)).to_have_text("bare with no export price")
         shown = tab.evaluate(FIGURES)
         assert (shown["overflow"], shown["clipped"]) == (0, [])
     with opened(tmp_path / "page.html", is_drawn=False, java_script_enabled=False) as tab:
         for table, cell in ("#bill", "td"), ("#ranking", "td:nth-child(5)"):
             *amounts, whole = map(number, tab.locator(f"{table} tr {cell}").all_inner_texts())
             assert whole == round(total, 2) == round(sum(amounts), 2)
+        assert not tab.locator(".chart:visible, input:visible, .run .link:visible").count()
 
 
 def test_an_estimated_sun_is_marked_and_a_bare_meter_is_billed_and_sent_on(opened, sunny_table, tmp_path):

@@ -174,3 +174,84 @@ def test_prices_that_change_within_a_quarter_hour_meet_their_own_minutes():
 def test_refusals(billed, records, terms, message):
     with pytest.raises(MicronilmError, match=message):
         billed(records, **terms)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda at, price: {"start": at.isoformat(), "end": (at + HOUR).isoformat(), "value_inc_vat": price},
+        lambda at, price: {"start_time": at.isoformat(), "price": price},
+        lambda at, price: {"time_start": at.isoformat(), "time_end": (at + HOUR).isoformat(), "SEK_per_kWh": price},
+        lambda at, price: {
+            "start_timestamp": 1000 * int(at.timestamp()),
+            "marketprice": 1e3 * price,
+            "unit": "Eur/MWh",
+        },
+        lambda at, price: history(at + pd.Timedelta(seconds=55), price),
+    ],
+    ids=["Octopus in Home Assistant", "Tibber in Home Assistant", "in kronor", "in milliseconds", "polled"],
+)
+def test_more_answers_in_json(billed, layout):
+    assert billed(rows(layout), "p.json").total == approx(KWH @ PRICES)
+
+
+@pytest.mark.parametrize(
+    ("heading", "terms"), [("Price per kWh", {"currency": "€"}), ("EUR/kWh", {}), ("price", {"currency": "NOK"})]
+)
+def test_cents_are_asked_about_under_a_heading_that_only_says_kwh(billed, heading, terms):
+    records = [{"time": utc(at), heading: 25 * price} for at, price in zip(HOURS, PRICES, strict=True)]
+    with pytest.raises(MicronilmError, match="--price-unit"):
+        billed(records, **terms)
+    for unit, scale in ("cents", 0.25), ("öre/kWh", 0.25), ("EUR/MWh", 0.025), ("kWh", 25):
+        assert billed(records, price_unit=unit, **terms).total == approx(scale * KWH @ PRICES)
+
+
+def test_a_fixed_price_outlasts_home_assistants_restarts(billed):
+    blips = [history(at, "unavailable") for at in HOURS[2:10:2]]
+    records = [history(at + pd.Timedelta(minutes=2), 0.25) for at in HOURS[2:10:2]] + [history(HOURS[0], 0.25)]
+    assert ((found := billed(records + blips)).total, found.holes) == (approx(0.25 * KWH.sum()), [])
+
+
+def test_one_file_may_give_the_import_and_the_export(billed, tmp_path):
+    billed(
+        [{"Period from": utc(at), "Agile Import price (p/kWh)": 30, "Agile Export price (p/kWh)": 9} for at in HOURS]
+    )
+    exporting, path = pd.DataFrame({"grid": [1000, -1000] * 24}, HOURS), tmp_path / "prices.csv"
+    assert bill(exporting, prices=path, export_price=path).total == approx(24 * 0.21)
+
+
+def test_the_series_that_a_message_offers_can_be_named(billed):
+    records = [row | {"payment_method": way} for row in rows(octopus) for way in ("DIRECT_DEBIT", "NON_DIRECT_DEBIT")]
+    with pytest.raises(MicronilmError, match=r"as in '.*p\.json:value_inc_vat DIRECT_DEBIT'"):
+        billed(records, "p.json")
+    for column in ":value_inc_vat DIRECT_DEBIT", ":direct_debit":
+        assert billed(records, "p.json", column=column).total == approx(KWH @ PRICES)
+
+
+def test_a_folder_holds_an_answer_for_each_day_and_they_name_their_currency_once(tmp_path):
+    for day in 0, 1:
+        answer = {"multiAreaEntries": rows(nord_pools_api)[24 * day :][:24], "currency": "EUR"}
+        (tmp_path / f"{day}.json").write_text(json.dumps(answer))
+    (tmp_path / ".DS_Store").write_bytes(b"\0")
+    assert bill(pd.Series(1000 * KWH, HOURS), prices=f"{tmp_path}:SE3").total == approx(KWH @ PRICES)
+    with pytest.raises(MicronilmError, match="is in € and the tariff in kr"):
+        bill(pd.Series(1000 * KWH, HOURS), prices=tmp_path, currency="kr")
+    (tmp_path / "2.json").write_text(json.dumps(answer | {"currency": "SEK"}))
+    with pytest.raises(MicronilmError, match="2.json .* other"):
+        bill(pd.Series(1000 * KWH, HOURS), prices=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("records", "terms", "message"),
+    [
+        (rows(tibber), {"currency": "NOK"}, "is in SEK and the tariff in NOK"),
+        (rows(octopus), {"vat": 5}, "includes its tax"),
+        (rows(plain), {"export_price": 15}, "too much"),
+        (rows(tibber), {"surcharge": 6}, "too much"),
+        ([row | {"price": 9000 * row["price"]} for row in rows(plain)], {"currency": "Kč"}, "--price-unit"),
+        ([], {}, r"p\.json has no prices"),
+    ],
+)
+def test_what_would_be_misread_is_refused(billed, records, terms, message):
+    with pytest.raises(MicronilmError, match=message):
+        billed(records, "p.json", **terms)
