@@ -10,9 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 import paho.mqtt.client as paho
-from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.reasoncodes import ReasonCode
 
+from micronilm import mqtt
 from micronilm.board.files import Files, explained
 from micronilm.board.link import Console, Message
 from micronilm.board.ports import LONGEST_STALL_S
@@ -38,10 +37,10 @@ class RemoteLink(Console):
         self._challenge = NO_CHALLENGE
         self._uptime_s = None  # at the last reading
         self._heard: queue.Queue[tuple[BoardKey, Part]] = queue.Queue(_MOST_QUEUED)
-        self._greetings: queue.SimpleQueue[ReasonCode] = queue.SimpleQueue()
-        self._client = paho.Client(CallbackAPIVersion.VERSION2)
+        self._client = mqtt.new_client(broker["user"], broker["password"], reconnects=True)
+        self._client.on_message = self._on_message
         try:
-            self._connect(broker)
+            mqtt.connect(self._client, broker["host"], broker["port"], on_connect=self._subscribe)
             self._keys = [self._find_board()]
         except BaseException:
             self.close()
@@ -52,8 +51,7 @@ class RemoteLink(Console):
         return self._keys[0].node
 
     def close(self) -> None:
-        self._client.disconnect()
-        self._client.loop_stop()
+        mqtt.disconnect(self._client)
 
     def read(self, timeout_s: float = LONGEST_STALL_S) -> Message:
         """Only readings come this way, as they must be asked for."""
@@ -84,25 +82,8 @@ class RemoteLink(Console):
                     break
         raise MicronilmError(f"{self.node} has stopped answering through {self._where}; check both, and try again")
 
-    def _connect(self, broker: Mapping[str, Any]) -> None:
-        client = self._client
-        client.on_connect, client.on_message = self._on_connect, self._on_message
-        client.reconnect_delay_set(1, 2)
-        if broker["user"]:
-            client.username_pw_set(broker["user"], broker["password"])
-        try:
-            client.connect(broker["host"], broker["port"])
-            client.loop_start()
-            greeting = self._greetings.get(timeout=LONGEST_STALL_S)
-        except (OSError, UnicodeError, queue.Empty) as error:
-            cause = getattr(error, "strerror", None) or "it does not answer"
-            raise MicronilmError(f"cannot reach {self._where}: {cause}; check mqtt.host and mqtt.port") from error
-        if greeting.is_failure:
-            raise MicronilmError(f"{self._where} refused us ({greeting}); check mqtt.user and mqtt.password")
-
-    def _on_connect(self, client: paho.Client, _data: object, _flags: object, reason: ReasonCode, _: object) -> None:
-        client.subscribe([(topic, 0) for topic in {key.topic("out") for key in self._keys}])
-        self._greetings.put(reason)
+    def _subscribe(self) -> None:
+        self._client.subscribe([(topic, 0) for topic in {key.topic("out") for key in self._keys}])
 
     def _on_message(self, _client: paho.Client, _data: object, message: paho.MQTTMessage) -> None:
         for key in self._keys:
