@@ -1,20 +1,24 @@
 """Settings for `serve`, and its parts in this process, with a clock that the test moves."""
 
+import asyncio
 import json
 import tomllib
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
+from unittest.mock import patch
 
 from micronilm.service.config import config_of
-from micronilm.service.feed import PLAIN, Clock, Feed
+from micronilm.service.feed import Clock, Feed
 from micronilm.service.learning import Learning
 from micronilm.service.owner import Owner
+from micronilm.service.sources.lines import Lines
 from micronilm.service.state import State
 from micronilm.service.station import Station
 from rigs.broker import PASSWORD, USER
 from tools.service.process import STDIN
 
-START_S = 1_767_571_200
+START_S = 1_767_571_200  # midnight
+MORNING_S = START_S + 8 * 3600
 
 
 def mqtt_section(broker, password=PASSWORD):
@@ -33,7 +37,7 @@ class MovedClock(Clock):
     now_s, wrong_by_s = START_S, 0
 
     def steady_s(self):
-        return self.now_s
+        return self.now_s if self.replayed_s is None else self.replayed_s
 
     def unix_offset_s(self):
         return self.wrong_by_s
@@ -48,7 +52,7 @@ def parts(folder, settings=STDIN):
 
     def play(watts, seconds):
         for _ in range(seconds):
-            feed.hear(PLAIN, watts)
+            feed.hear(feed.series[0], watts)
             clock.now_s += 1
             feed.advance()
 
@@ -58,3 +62,26 @@ def parts(folder, settings=STDIN):
         yield SimpleNamespace(**named, view=station.view, learning=learning, play=play)
     finally:
         state.folder.close()
+
+
+def replayed(folder, lines, settings=""):
+    """As the command replays them, with no learning. `lines` are text, or (seconds from 8 in the morning, payload)."""
+
+    async def given():
+        for line in lines:
+            if not isinstance(line, str):
+                line = f"{MORNING_S + line[0]},{json.dumps(line[1])}"
+            yield line.encode()
+
+    async def no_learning():
+        pass
+
+    with parts(folder, settings if "[source]" in settings else STDIN + settings) as service:
+        asyncio.run(Lines(service.feed, no_learning).read(given()))
+        service.feed.finish()
+        assert service.station.stop()
+        told = []
+        service.view.is_watched = True
+        with patch("micronilm.service.problems._log.warning", lambda _, problem: told.append(problem)):
+            service.view.tell()
+        return SimpleNamespace(wh=service.view.mains_wh, problems=" | ".join(told), view=service.view)

@@ -25,7 +25,18 @@ from homeassistant.helpers import recorder
 
 _LOOPBACK = "127.0.0.1"
 _STATISTICS_S = 300
-_INTEGRATIONS = ["homeassistant", "http", "recorder", "api", "websocket_api", "config", "sensor", "history", "energy"]
+_INTEGRATIONS = [
+    "homeassistant",
+    "http",
+    "auth",
+    "recorder",
+    "api",
+    "websocket_api",
+    "config",
+    "sensor",
+    "history",
+    "energy",
+]
 
 
 async def main(folder: str, port: int, mqtt: dict[str, Any] | None) -> None:

@@ -18,11 +18,12 @@ from pathlib import Path
 import micronilm
 from metering import ledger_reader
 from micronilm.live.storage import Folder
-from micronilm.service.state import HISTORY
+from micronilm.service.journal import Journal, Mark
+from micronilm.service.state import HISTORY, JOURNAL
 from tools.service.process import Served
 
 _WATTS = (600, 3000)  # in turn, a minute each
-_REPLAY_SAVE_S = 300
+_REPLAY_SAVE_S = 3600
 
 
 @dataclass
@@ -72,7 +73,9 @@ def kill_often(served: Served, kills: int, seed: int = 0) -> Outcome:
         lost_s = metered_s - _seconds_for(after_ws - before_ws)
         outcome.most_lost_s = max(outcome.most_lost_s, lost_s)
         assert lost_s <= _REPLAY_SAVE_S, lost_s
-        first_s += metered_s + 3600
+        until_s = (Journal(served.state / JOURNAL).mark() or Mark()).until_s or first_s
+        assert _seconds_for(after_ws - before_ws) <= max(until_s - first_s, 0) + 1, "a second replay would double it"
+        first_s = max(first_s + metered_s, until_s) + 3600
     return outcome
 
 

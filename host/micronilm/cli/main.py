@@ -42,6 +42,7 @@ app.command()(simulate.simulate)
 app.command()(report.report)
 app.command()(serve.serve)
 app.command()(serve.login)
+app.command()(serve.export)
 
 
 def _exit_on_signal(number: int, _frame: object) -> None:

@@ -1,6 +1,7 @@
 """`serve`: live appliances from a meter that the home already has. And the commands that read its folder."""
 
 import tempfile
+import traceback
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from micronilm.errors import MicronilmError
 
+_CRASHED = 70  # not 1, a refusal, after which the systemd unit does not try again
 _StateFlag = Annotated[Path, typer.Option(metavar="DIR", help="The folder that `serve` was given.")]
 
 
@@ -34,7 +36,13 @@ def serve(
     elif not settings.source:
         raise MicronilmError(f"{config} has no [source]; add one with a topic, an entity, a board or stdin")
     else:
-        running.serve(settings, state, history)
+        try:
+            running.serve(settings, state, history)
+        except (MicronilmError, OSError):
+            raise
+        except Exception:
+            traceback.print_exc()
+            raise typer.Exit(_CRASHED) from None
 
 
 def login(state: _StateFlag) -> None:
@@ -42,3 +50,14 @@ def login(state: _StateFlag) -> None:
     from micronilm.service.web.login import link_for
 
     print(link_for(state))
+
+
+def export(
+    state: _StateFlag,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="TABLE", help="CSV, or Parquet by its name.")],
+) -> None:
+    """Write what `serve` has booked: the mains, the flows and each part, by the minute."""
+    from micronilm.service import exporting
+    from micronilm.wording import counted
+
+    print(f"Wrote {counted(exporting.export(state, output), 'minute')} to {output}")

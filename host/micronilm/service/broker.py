@@ -1,26 +1,24 @@
 """The link to the MQTT broker. It carries the board's conversation with Home Assistant, and perhaps the readings."""
 
 import asyncio
-import ssl
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from functools import partial
 
 import paho.mqtt.client as paho
-from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.reasoncodes import ReasonCode
 
 from metering.home_assistant import Conversation
 from metering.home_assistant.subjects import AVAILABILITY
-from micronilm.service.config import Mqtt, tls_context
+from micronilm import mqtt
+from micronilm.service.config import Mqtt, Source, tls_context
 from micronilm.service.feed import Feed
 from micronilm.service.links import Down, Link, Refused
-from micronilm.service.sources.payloads import LARGEST_PAYLOAD_BYTES
+from micronilm.service.sources.health import Health, Witness, witnesses_of
+from micronilm.service.sources.payloads import LARGEST_PAYLOAD_BYTES, Payloads
 from micronilm.service.state import Notes
 
-_PATIENCE_S = 10
-_KEEP_ALIVE_S = 20
 _POLL_S = 0.5
 
 Listener = Callable[[bytes, bool], None]  # a payload, and whether it was retained
@@ -34,20 +32,30 @@ class Broker(Link):
         self._settings, self._feed = settings, feed
         self._tls = tls_context(settings.ca_file) if settings.uses_tls else None
         self._speaks = speaks
-        self._listeners: dict[str, Listener] = {}
+        self._listeners: dict[str, dict[object, Listener]] = defaultdict(dict)
         self._availability = f"micronilm/{self._view.node}/{AVAILABILITY}"
         self.caught_up.set()
 
-    def listen(self, topic: str, listener: Listener) -> None:
+    def listen(self, topic: str, listener: Listener, whose: object = None) -> None:
         """For the mains, now and on each later connection."""
-        self._listeners[topic] = listener
+        self._listeners[topic][whose] = listener
+
+    def listen_to(self, source: Source) -> None:
+        """For its readings, and for what their devices say of their own health."""
+        payloads, signals = Payloads(self._feed), source.signals()
+        for series in self._feed.series:
+            if series.address not in self._listeners:
+                self.listen(series.address, partial(payloads.hear, series.address))
+                health, given = Health(self._feed, series.address), signals[series.role].availability
+                for witness in witnesses_of(series.address) if given is None else map(Witness, given):
+                    self.listen(witness.topic, partial(health.hear, witness), health)
 
     async def _converse(self) -> None:
-        settings, client = self._settings, self._new_client()
+        settings, client, station = self._settings, self._new_client(), self._feed.station
         conversation = Conversation(
-            _Publisher(client), self._feed.station.metering, settings.discovery_prefix, settings.interval_s
+            _Publisher(client), station.metering, settings.discovery_prefix, settings.interval_s
         )
-        client.on_message = _in_this_loop(lambda message: self._hear(conversation, message))
+        client.on_message = _in_this_loop(partial(self._hear, conversation))
         try:
             await self._connect(client)
             self._is_up()
@@ -57,7 +65,7 @@ class Broker(Link):
                     client.subscribe([(topic, 0) for topic in topics])
                     subscribed |= topics
                     self._feed.mains.regain_link(self._feed.clock.steady_s())
-                while self._speaks and conversation.speak(int(time.monotonic())):
+                while self._speaks and not station.booking.is_behind and conversation.speak(int(time.monotonic())):
                     pass
                 await asyncio.sleep(_POLL_S)
             raise Down(f"lost the broker at {self._where}; check that it runs, and that no other meter has this name")
@@ -67,45 +75,33 @@ class Broker(Link):
             client.on_message = None
             if self._speaks:
                 client.publish(self._availability, "offline", retain=True)  # a clean goodbye sends no will
-            client.disconnect()
-            await asyncio.to_thread(client.loop_stop)
+            await asyncio.to_thread(mqtt.disconnect, client)
 
     def _new_client(self) -> paho.Client:
-        client_id = f"micronilm-{self._view.node}" if self._speaks else ""  # the broker then gives it one
-        client = paho.Client(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False)
+        settings = self._settings
+        client = mqtt.new_client(
+            settings.user, settings.password, client_id=f"micronilm-{self._view.node}" * self._speaks
+        )
         if self._speaks:
             client.will_set(self._availability, "offline", retain=True)
-        if self._settings.user:
-            client.username_pw_set(self._settings.user, self._settings.password)
         if self._tls:
             client.tls_set_context(self._tls)
         return client
 
     async def _connect(self, client: paho.Client) -> None:
-        answers: asyncio.Queue[ReasonCode | None] = asyncio.Queue()
-        client.on_connect = _in_this_loop(lambda _flags, reason, _properties: answers.put_nowait(reason))
-        client.on_disconnect = _in_this_loop(lambda *_: answers.put_nowait(None))
+        settings = self._settings
         try:
-            await asyncio.to_thread(client.connect, self._settings.host, self._settings.port, _KEEP_ALIVE_S)
-            client.loop_start()
-            answer = await asyncio.wait_for(answers.get(), _PATIENCE_S)
-        except ssl.SSLCertVerificationError as error:
-            raise Down(
-                f"the broker at {self._where} is not trusted ({error.verify_message}); check mqtt.ca_file"
-            ) from None
-        except OSError as error:
-            cause = error.strerror or "no answer"
-            advice = "check mqtt.host, mqtt.port and mqtt.tls"
-            raise Down(f"cannot reach the broker at {self._where} ({cause}); {advice}") from None
-        if answer is None:
-            raise Down(f"{self._where} did not answer as a broker; check mqtt.port and mqtt.tls")
-        if answer.is_failure:
-            raise Refused(f"the broker at {self._where} refused us ({answer}); check mqtt.user and mqtt.password")
+            await asyncio.to_thread(mqtt.connect, client, settings.host, settings.port, called=self._feed.called)
+        except mqtt.LoginRefused as error:
+            raise Refused(str(error)) from None
+        except mqtt.Unreachable as error:
+            raise Down(str(error)) from None
 
     def _hear(self, conversation: Conversation, message: paho.MQTTMessage) -> None:
         payload = bytes(message.payload)
-        if listener := self._listeners.get(message.topic):
-            listener(payload, message.retain)
+        if message.topic in self._listeners:
+            for listener in self._listeners[message.topic].values():
+                listener(payload, message.retain)
         elif len(payload) <= LARGEST_PAYLOAD_BYTES:
             conversation.hear(int(time.monotonic()), message.topic.encode(), payload, message.retain)
 
@@ -127,12 +123,12 @@ def _text(topic: str | bytes) -> str:
     return topic if isinstance(topic, str) else topic.decode()
 
 
-def _in_this_loop(handle: Callable[..., None]) -> Callable[..., None]:
-    """A callback for paho's thread, which passes on all but the client and its user data."""
+def _in_this_loop(handle: Callable[[paho.MQTTMessage], None]) -> paho.CallbackOnMessage:
+    """A callback for paho's thread."""
     loop = asyncio.get_running_loop()
 
-    def callback(_client: paho.Client, _user_data: object, *arguments: Any) -> None:
+    def callback(_client: paho.Client, _user_data: object, message: paho.MQTTMessage) -> None:
         with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(handle, *arguments)
+            loop.call_soon_threadsafe(handle, message)
 
     return callback

@@ -4,14 +4,25 @@ import re
 import ssl
 import tomllib
 from collections.abc import Mapping
-from enum import Enum
+from itertools import cycle
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
 
 from micronilm.board.routes import Cable, Route, ThroughBroker
 from micronilm.errors import MicronilmError
+from micronilm.service.readings.series import UNITS, Role, Rules, Series
+from micronilm.table.flows import BATTERY, GRID, SOLAR
 from micronilm.table.units import DAY_S
 from micronilm.table.zones import zone_called
 from nilmcore.discovery.names import name_fault
@@ -21,6 +32,8 @@ _MOST_PHASES = 8
 _MOST_PLUGS = 20
 _TLS_PORT = 8883
 _REMOTE = "remote"
+_SOURCE_SECTIONS = {Series(role).setting() for role in Role}
+_USUAL_UNITS = ("W", "kW", "VA", "kVA", "Wh", "kWh")
 _FOR_A_BOARD = {"board", "event_w", "mains", "clamps", "voltage", "wifi", "ble"}  # so that a meter.toml will do
 
 
@@ -33,24 +46,17 @@ def _matching(pattern: str, wanted: str) -> AfterValidator:
     return AfterValidator(checked)
 
 
+def _unit_called(text: str) -> str:
+    if text not in UNITS and not (text := {unit.lower(): unit for unit in _USUAL_UNITS}.get(text.lower(), "")):
+        raise ValueError(f"must be one of {', '.join(_USUAL_UNITS)}")
+    return text
+
+
 _ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 _Host = Annotated[str, _matching(r"[\w:-]{1,63}(\.[\w-]{1,63}){0,9}", "a host name or an address, with no scheme")]
 _Port = Annotated[int, Field(ge=1, le=65535)]
 _Topic = Annotated[str, _matching(r"[^+#\0]{1,256}", "one topic of up to 256 letters, with no + or #")]
 _Entity = Annotated[str, _matching(r"[a-z0-9_]{1,64}\.[a-z0-9_]{1,190}", "an entity's id, such as sensor.power")]
-
-
-class Role(Enum):
-    MAINS = "mains"  # what passes the meter, below zero when power is sent out
-    EXPORT = "export"
-    SOLAR = "solar"
-
-
-class Series(NamedTuple):
-    role: Role
-    address: str = ""  # a topic or an entity
-    key: str = ""  # within JSON
-    scale: float = 1  # watts in its unit
 
 
 class _Section(BaseModel):
@@ -85,44 +91,76 @@ class HomeAssistant(_Section):
 
 
 class Signal(_Section):
-    """Where to find some watts. Several are added up."""
+    """Where to find some watts, or a counter. Several are added up."""
 
     topic: Annotated[list[_Topic], _ONE_OR_MORE, Field(max_length=_MOST_PHASES)] = []
     key: Annotated[list[str], _ONE_OR_MORE, Field(max_length=_MOST_PHASES)] = []
     entity: Annotated[list[_Entity], _ONE_OR_MORE, Field(max_length=_MOST_PHASES)] = []
-    unit: Literal["W", "kW"] | None = None
+    unit: Annotated[str, AfterValidator(_unit_called)] | None = None
+    invert: bool | None = None
+    direction: Annotated[list[str], _ONE_OR_MORE, Field(max_length=_MOST_PHASES)] = []  # one, or one for each key
+    availability: Annotated[list[_Topic], _ONE_OR_MORE, Field(max_length=_MOST_PHASES)] | None = None
 
 
 class Source(Signal):
     board: str | None = None  # a serial port, "auto" or "remote"
     stdin: bool = False
     hold_s: int | None = Field(None, ge=1, le=DAY_S)
-    solar: Signal | None = None
     export: Signal | None = None
+    solar: Signal | None = None
+    battery: Signal | None = None
+    charge: Signal | None = None
+
+    @property
+    def has_a_past(self) -> bool:
+        """Whether it keeps readings while `serve` is stopped."""
+        return bool(self.entity or self.board)
+
+    def signals(self) -> dict[Role, Signal]:
+        given = {role: self if role is Role.GRID else getattr(self, role) for role in Role}
+        return {role: signal for role, signal in given.items() if signal}
 
     def series(self) -> list[Series]:
-        """What `solar` and `export` leave out of their topic and unit is as for the mains."""
-        if self.board == _REMOTE:
-            return [Series(Role.MAINS, key="power")]
-        found = []
-        for role, signal in (Role.MAINS, self), (Role.EXPORT, self.export), (Role.SOLAR, self.solar):
-            if signal:
-                scale = 1000 if (signal.unit or self.unit) == "kW" else 1
-                addresses = signal.entity or signal.topic or self.topic or [""]
-                found += [Series(role, address, key, scale) for address in addresses for key in signal.key or [""]]
-        return found
+        """What another section leaves out of its topic and unit is as for the grid."""
+        if self.board:
+            return [Series(Role.GRID, key="power" * (self.board == _REMOTE), usual_unit="W")]
+        return [
+            Series(role, address, key, signal.unit, self.unit, signal.invert, direction)
+            for role, signal in self.signals().items()
+            for address in signal.entity or signal.topic or self.topic or [""]
+            for key, direction in zip(signal.key or [""], cycle(signal.direction or [""]), strict=False)
+        ]
+
+    def flows(self) -> list[str]:
+        """Those that it measures. With none, the grid is the mains."""
+        own = [SOLAR] * bool(self.solar) + [BATTERY] * bool(self.battery)
+        return [GRID, *own] if own or self.export else []
+
+    def rules(self) -> Rules:
+        return Rules(self.hold_s, on_change=bool(self.entity), is_judged=bool(self.board))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if sum(map(bool, (self.topic, self.entity, self.board, self.stdin))) != 1:
             raise ValueError("needs just one of topic, entity, board and stdin")
-        signals = [signal for signal in (self, self.solar, self.export) if signal]
-        if any(bool(signal.entity) != bool(self.entity) or (self.entity and signal.topic) for signal in signals):
-            raise ValueError("and its solar and export must all be entities, or none of them")
-        if (self.entity or self.board) and any(signal.key for signal in signals):
-            raise ValueError("takes a key only with a topic or stdin")
-        if self.board and (len(signals) > 1 or self.unit):
-            raise ValueError("takes no unit, solar or export with a board, whose own settings say all that")
+        signals = self.signals()
+        if any(bool(one.entity) != bool(self.entity) or (self.entity and one.topic) for one in signals.values()):
+            raise ValueError("and the sections within it must all be entities, or none of them")
+        if self.board and (len(signals) > 1 or self.unit or self.invert):
+            raise ValueError("takes no unit, sign, solar or export with a board, whose own settings say all that")
+        if self.charge and not self.battery:
+            raise ValueError("has a battery's charge and not its discharge; add that as the battery")
+        for role, signal in signals.items():
+            if (self.entity or self.board) and signal.key:
+                raise ValueError("takes a key only with a topic or stdin")
+            if not self.topic and (signal.availability or signal.topic):
+                raise ValueError("takes other topics only if it is a topic itself")
+            if role in (Role.EXPORT, Role.CHARGE) and (signal.invert or signal.direction):
+                raise ValueError(f"takes its {role} with either sign, so leave out invert and direction there")
+            if signal.direction and (
+                role is Role.SOLAR or len(signal.direction) not in (bool(signal.key), len(signal.key))
+            ):
+                raise ValueError("takes a direction only for the keys of the grid or a battery: one, or one for each")
         if len({(each.address, each.key) for each in self.series()}) < len(self.series()):
             raise ValueError("reads the same value twice; give each series its own topic, key or entity")
         return self
@@ -167,6 +205,12 @@ class Config(_Section):
     plugs: dict[str, _Entity] = Field(default={}, max_length=_MOST_PLUGS)
     web: Web = Web()
     report: Prices = Prices()
+    _names: Mapping[str, str] = PrivateAttr({})
+
+    def called(self, *settings: str) -> str:
+        """These settings, as whoever installed the service knows them."""
+        names = dict.fromkeys(_called(setting, self._names) for setting in settings)
+        return " and ".join(f"[{name}]" if name in _SOURCE_SECTIONS else name for name in names)
 
     @property
     def board_is_remote(self) -> bool:
@@ -207,11 +251,13 @@ def load_config(path: Path) -> Config:
         raise MicronilmError(f"{path}: not valid TOML: {error}") from None
 
 
-def config_of(document: Mapping[str, object]) -> Config:
+def config_of(document: Mapping[str, object], names: Mapping[str, str] | None = None) -> Config:
+    """`names` are for an add-on: what it calls a setting, or all of a section."""
     try:
         config = Config.model_validate({key: value for key, value in document.items() if key not in _FOR_A_BOARD})
     except ValidationError as error:
-        raise MicronilmError(_first_fault(error)) from None
+        raise MicronilmError(_first_fault(error, names or {})) from None
+    config._names = names or {}
     zone_called(config.timezone)
     if config.board() and not config.board_is_remote and "wifi" in document:
         return config.model_copy(update={"mqtt": None})  # it is the board's, and two of one name would undo each other
@@ -227,9 +273,14 @@ def tls_context(ca_file: str | None) -> ssl.SSLContext:
         ) from error
 
 
-def _first_fault(error: ValidationError) -> str:
+def _called(setting: str, names: Mapping[str, str]) -> str:
+    sections = (setting.rsplit(".", levels)[0] for levels in range(setting.count(".") + 1))
+    return next((names[section] for section in sections if section in names), setting)
+
+
+def _first_fault(error: ValidationError, names: Mapping[str, str]) -> str:
     fault = error.errors(include_input=False)[0]
-    where = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    where = _called(".".join(part for part in fault["loc"] if isinstance(part, str)), names)
     if fault["type"] == "value_error":
         return f"{where} {fault['ctx']['error']}".strip()
     worded = {

@@ -1,22 +1,24 @@
 """Where every source hands in its readings. It keeps the time, and says what is wrong with them."""
 
+import math
 import time
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
-from micronilm.service.config import Config, Role, Series
+from micronilm.service.config import Config
 from micronilm.service.history import History
-from micronilm.service.holding import Flows, Sampler, used_watts
+from micronilm.service.readings.doubts import Doubts
+from micronilm.service.readings.sampler import Sampler
+from micronilm.service.readings.seconds import flows_of
+from micronilm.service.readings.series import PLAIN, PLUG, Flows, Rules, Series
 from micronilm.service.station import Station
-from micronilm.table.holds import PLUG_STALL_S
 
-PLAIN = Series(Role.MAINS)  # of a source that has just one value
-
-_SILENCE_TOLD_S = 60
-_EXPORTING_W = -50
-_EXPORT_TOLD_S = 3600
-_LARGEST_SMALL_W = 25  # no home rests below this for ten minutes; in kW, none rises above it
-_SMALL_TOLD_S = 600
+_PLUG = Rules(on_change=True, is_plug=True)
+_TICKS_S = 2  # booking is a second behind the clock
+_GRACE_S = 10  # before a reading is shown as late
+_PRESENT_S = 60  # lines that are stamped this near to now come as they are made
+_LOOKED_AT_S = 30  # in a replay, a silence of this length is looked at before its end is heard
 
 
 class Clock:
@@ -25,9 +27,17 @@ class Clock:
     def __init__(self) -> None:
         self.replayed_s: float | None = None
         self._origin_s = time.time() - time.monotonic()
+        self._set_at_s = 0.0
+
+    def replay_until(self, unix_s: float) -> None:
+        self.replayed_s, self._set_at_s = unix_s, time.monotonic()
 
     def steady_s(self) -> float:
         return time.monotonic() + self._origin_s if self.replayed_s is None else self.replayed_s
+
+    def watched_s(self) -> float:
+        """As `steady_s`, but it goes on while a replay's lines have stopped, so that the last one grows old."""
+        return self.steady_s() + (0 if self.replayed_s is None else time.monotonic() - self._set_at_s)
 
     def unix_offset_s(self) -> int:
         return round(time.time() - self.steady_s()) if self.replayed_s is None else 0
@@ -36,69 +46,107 @@ class Clock:
         return int(self.steady_s()) + self.unix_offset_s()
 
 
+class Present(NamedTuple):
+    """What is known of this moment. Watts are None where nothing is."""
+
+    mains: int | None
+    flows: dict[str, int]
+    age_s: int | None  # of the latest reading
+    is_late: bool  # the next one should have come
+    parts_age_s: int | None  # of the latest second that was booked
+
+
 class Feed:
     def __init__(self, config: Config, station: Station, clock: Clock) -> None:
-        self.station, self.clock = station, clock
+        self.station, self.clock, self.called = station, clock, config.called
         self.series: Sequence[Series] = config.source.series() if config.source else [PLAIN]
-        self._source = config.source
-        self.mains = self._new_sampler()
+        self.rules = config.source.rules() if config.source else Rules(is_judged=True)
+        self.misread: dict[Series, str] = {}  # why a series has never been found in what its source sends
         self.plugs = {name: plug_sampler(name, station.history, clock) for name in config.plugs}
-        self._silent_since_s = self._small_since_s = clock.steady_s()
-        self._exported_s = -float("inf")
+        self._told: list[str] = []
+        self._start(clock.steady_s())
 
-    def hear(self, series: Series, watts: float | None) -> None:
-        self.mains.hear(series, watts, self.clock.steady_s())
+    def hear(self, series: Series, value: float | None, label: str | None = None, *, is_old: bool = False) -> None:
+        """`label` is the unit that came with the value, if any did."""
+        unit = series.unit_of(label) or "W"
+        if series == self.series[0] and series.unit_of(label) and not self.rules.is_judged:
+            self.station.measure_as("apparent" if unit.endswith("VA") else "real")
+        (self.mains.recall if is_old else self.mains.hear)(series, value, self.clock.steady_s(), unit)
+
+    def begin_replay(self, unix_s: float) -> None:
+        """From now on the source tells the time."""
+        self.clock.replay_until(unix_s)
+        self.misread.clear()
+        self._start(unix_s)
+        self._tell([])
+        self.replay_until(unix_s)
 
     def replay_until(self, unix_s: float) -> None:
-        """From now on the source tells the time."""
-        if self.clock.replayed_s is None or unix_s < self.clock.replayed_s:
-            if self.clock.replayed_s is not None:
-                self.mains.finish(self.clock.replayed_s)
-            self.mains = self._new_sampler()
-            self._silent_since_s = self._small_since_s = unix_s
-        self.clock.replayed_s = unix_s
+        earlier_s = self.clock.steady_s()
+        self.clock.replay_until(unix_s)
+        self.station.view.is_watched = abs(unix_s - time.time()) < _PRESENT_S
+        if unix_s - earlier_s > _LOOKED_AT_S:
+            self.advance()
 
     def advance(self) -> None:
         now_s = self.clock.steady_s()
         for sampler in self.mains, *self.plugs.values():
             sampler.advance(now_s)
-        self.station.view.complain(self._doubt(now_s), self)
+        self._look(now_s)
 
     def finish(self) -> None:
+        now_s = self.clock.steady_s()
         for sampler in self.mains, *self.plugs.values():
-            sampler.finish(self.clock.steady_s())
+            sampler.finish(now_s)
+        self._look(now_s, is_last=self.clock.replayed_s is not None)
 
-    def _new_sampler(self) -> Sampler:
-        hold_s, on_change = (self._source.hold_s, bool(self._source.entity)) if self._source else (None, False)
-        return Sampler(self.series, self._take, hold_s=hold_s, on_change=on_change)
+    def present(self) -> Present:
+        view, now_s, heard_s = self.station.view, self.clock.watched_s(), self.mains.heard_s()
+        age_s = round(now_s - heard_s) if heard_s > -math.inf else None
+        if not (flows := flows_of(self.mains.present())) or age_s is None:
+            return Present(None, {}, age_s, age_s is not None, None)
+        parts_age_s = None
+        if view.mains_w is not None and view.unix_s is not None:
+            parts_age_s = max(int(now_s) + self.clock.unix_offset_s() - view.unix_s, 0)
+        is_current = parts_age_s is not None and parts_age_s <= _TICKS_S and self.clock.replayed_s is None
+        return Present(
+            view.mains_w if is_current else flows.mains,  # so that the parts add up to it
+            {name: round(getattr(flows, name)) for name in self.station.measured},
+            age_s,
+            now_s > self.mains.due_s() + _GRACE_S,
+            parts_age_s,
+        )
+
+    def _start(self, now_s: float) -> None:
+        station = self.station
+        memory = station.booking.mark.memory
+        if self.rules.on_change:  # the recorder has what a counter counted meanwhile, and when
+            memory = memory.model_copy(update={"counters": {}})
+        self.mains = Sampler(self.series, self._take, self.rules, station.zone, memory)
+        self._doubts, station.remember = Doubts(self.mains, self.called, now_s), self.mains.memory
 
     def _take(self, first_s: int, seconds: int, flows: Flows | None) -> None:
-        self.station.take(first_s, seconds, flows, self.clock.unix_offset_s())
+        self.station.take(first_s + self.clock.unix_offset_s(), seconds, flows)
 
-    def _doubt(self, now_s: float) -> str:
-        flows = self.mains.flows()
-        if used_watts(flows) is not None:
-            self._silent_since_s = now_s
-        if flows is None or not 0 < abs(sum(flows)) < _LARGEST_SMALL_W:
-            self._small_since_s = now_s
-        if flows and sum(flows) < _EXPORTING_W and all(series.role is not Role.SOLAR for series in self.series):
-            self._exported_s = now_s
-        if now_s - self._silent_since_s > _SILENCE_TOLD_S:
-            if flows:
-                return "the mains is more than a home can draw; check source.unit"
-            return "no readings are coming; check the meter, and [source] in the settings"
-        if now_s - self._small_since_s > _SMALL_TOLD_S:
-            return 'the mains is too small for watts; if it is in kW, set source.unit = "kW"'
-        if now_s - self._exported_s < _EXPORT_TOLD_S:
-            return "the mains goes below zero, which counts as 0 W; give [source.solar], or turn the clamp round"
-        return ""
+    def _look(self, now_s: float, *, is_last: bool = False) -> None:
+        self._tell(self._doubts.look(now_s, self.misread, is_watched=self.station.view.is_watched, is_last=is_last))
+
+    def _tell(self, problems: list[str]) -> None:
+        if problems != self._told:
+            for problem in *self._told, *problems:
+                self.station.view.complain(problem * (problem in problems), problem)
+            self._told = problems
+            if not self.station.view.is_watched:
+                self.station.view.tell()
 
 
 def plug_sampler(name: str, history: History, clock: Clock | None = None) -> Sampler:
     """It stores what it hears. With no clock, times are unix times."""
-    return Sampler([PLAIN], partial(store, name, history, clock), on_change=True, stall_s=PLUG_STALL_S)
+    return Sampler([PLUG], partial(_store_plug, name, history, clock), _PLUG)
 
 
-def store(name: str, history: History, clock: Clock | None, first_s: int, seconds: int, flows: Flows | None) -> None:
-    if (watts := used_watts(flows)) is not None:
-        history.add(name, first_s + (clock.unix_offset_s() if clock else 0), seconds, watts)
+def _store_plug(
+    name: str, history: History, clock: Clock | None, first_s: int, seconds: int, flows: Flows | None
+) -> None:
+    if flows:
+        history.add(name, first_s + (clock.unix_offset_s() if clock else 0), seconds, flows.mains)

@@ -1,65 +1,73 @@
-"""The stored watts of the mains and of each plug: SQLite, with a row for each hour (formats/service.md)."""
+"""The stored watts of the mains, the flows and each plug: SQLite, with a row for each hour (formats/service.md)."""
 
 import sqlite3
 import zlib
 from array import array
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
-from micronilm.errors import NewerVersion
-from micronilm.service.state import set_aside
+from micronilm.service.database import Database
+from micronilm.service.readings.series import Flows
+from micronilm.table.flows import FLOWS, GRID
 from micronilm.table.units import DAY_S, HOUR_S
 
 MAINS = "mains"
-UNKNOWN = 0xFFFF
+UNKNOWN, UNKNOWN_FLOW = 0xFFFF, -(1 << 31)
 
-_VERSION = 1
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
+_VERSION = 2
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS hours (series TEXT, hour INTEGER, known_s INTEGER, watts BLOB, UNIQUE (series, hour));
 CREATE INDEX IF NOT EXISTS coverage ON hours (series, hour, known_s);
-PRAGMA user_version = {_VERSION};
-COMMIT;
+CREATE TABLE IF NOT EXISTS flows (series TEXT, hour INTEGER, known_s INTEGER, watts BLOB, UNIQUE (series, hour));
 """
-_BLANK_HOUR = array("H", [UNKNOWN]) * HOUR_S
-_MOST_UNSAVED_HOURS = 5000  # 36 MB, while the disk is full
+_MOST_UNSAVED_HOURS = 5000  # 36 to 72 MB, while the disk is full
 _REACH_S = 19 * 365 * DAY_S  # what is dated earlier came from a clock that was not set
 
 
-class History:
+class Shelf(NamedTuple):
+    """A table of the file. The flows have their own, as they are signed, and a plug may have had a flow's name."""
+
+    table: str
+    typecode: str
+    unknown: int
+
+    def blank_hour(self) -> "array[int]":
+        return array(self.typecode, [self.unknown]) * HOUR_S
+
+
+LOADS, SIGNED = Shelf("hours", "H", UNKNOWN), Shelf("flows", "i", UNKNOWN_FLOW)
+
+
+class History(Database):
     """A second keeps the first value that it is given, so no import and no clock that is put back can change it."""
 
     def __init__(self, path: Path, patience_s: float = 60) -> None:
-        """`patience_s` is how long to wait for another process that has the file."""
-        self._path, self._patience_s = path, patience_s
-        self._unsaved: dict[tuple[str, int], array[int]] = {}
+        super().__init__(path, _VERSION, _SCHEMA, patience_s)
+        self._unsaved: dict[tuple[Shelf, str, int], array[int]] = {}
 
-    def check(self) -> bool:
-        """False if the file was damaged, and has been set aside."""
-        try:
-            self.known_s()
-        except sqlite3.OperationalError:  # full or busy, which a save will report
-            pass
-        except sqlite3.DatabaseError:
-            set_aside(self._path)
-            return False
-        return True
-
-    def add(self, series: str, first_s: int, seconds: int, watts: int) -> None:
-        value = array("H", [min(watts, UNKNOWN - 1)])
+    def add(self, series: str, first_s: int, seconds: int, watts: int, shelf: Shelf = LOADS) -> None:
+        value = array(shelf.typecode, [min(watts, UNKNOWN - 1)])
         while seconds > 0:
             hour, offset_s = divmod(first_s, HOUR_S)
             taken_s = min(seconds, HOUR_S - offset_s)
-            if (series, hour) not in self._unsaved:
-                self.add_hour(series, hour, _BLANK_HOUR[:])
-            self._unsaved[series, hour][offset_s : offset_s + taken_s] = value * taken_s
+            if (shelf, series, hour) not in self._unsaved:
+                self.add_hour(series, hour, shelf.blank_hour(), shelf)
+            self._unsaved[shelf, series, hour][offset_s : offset_s + taken_s] = value * taken_s
             first_s, seconds = first_s + taken_s, seconds - taken_s
 
-    def add_hour(self, series: str, hour: int, watts: "array[int]") -> None:
+    def add_flows(self, first_s: int, seconds: int, flows: Flows, measured: Sequence[str]) -> None:
+        """The mains, and the flows that are `measured`. The grid is left out where it is simply the mains."""
+        self.add(MAINS, first_s, seconds, flows.mains)
+        for name in measured or [GRID] * (round(flows.grid) < 0):
+            self.add(name, first_s, seconds, round(getattr(flows, name)), SIGNED)
+
+    def add_hour(self, series: str, hour: int, watts: "array[int]", shelf: Shelf = LOADS) -> None:
         if len(self._unsaved) >= _MOST_UNSAVED_HOURS:
             del self._unsaved[next(iter(self._unsaved))]
-        self._unsaved[series, hour] = watts
+        self._unsaved[shelf, series, hour] = watts
 
     def save(self) -> None:
         """After an sqlite3.Error, what was not saved is kept for the next try."""
@@ -67,11 +75,12 @@ class History:
             return
         with self._opened() as database:
             database.execute("BEGIN IMMEDIATE")
-            for (series, hour), watts in self._unsaved.items():
-                if (stored := _read(database, series, hour)) is not _BLANK_HOUR:
-                    watts = array("H", [new if old == UNKNOWN else old for old, new in zip(stored, watts, strict=True)])
-                row = series, hour, HOUR_S - watts.count(UNKNOWN), zlib.compress(watts, 1)
-                database.execute("REPLACE INTO hours VALUES (?, ?, ?, ?)", row)
+            for (shelf, series, hour), watts in self._unsaved.items():
+                if stored := _read(database, shelf, series, hour):
+                    pairs = zip(stored, watts, strict=True)
+                    watts = array(shelf.typecode, [new if old == shelf.unknown else old for old, new in pairs])
+                row = series, hour, HOUR_S - watts.count(shelf.unknown), zlib.compress(watts, 1)
+                database.execute(f"REPLACE INTO {shelf.table} VALUES (?, ?, ?, ?)", row)
         self._unsaved.clear()
 
     def known_s(self) -> int:
@@ -83,31 +92,42 @@ class History:
         with self._opened() as database:
             return [name for (name,) in database.execute("SELECT DISTINCT series FROM hours") if name != MAINS]
 
-    def hours(self, series: str, now_s: int) -> list[int]:
-        """Those that have readings, oldest first, and none that a wrong clock put far from the present."""
-        query = "SELECT hour FROM hours WHERE series = ? AND hour BETWEEN ? AND ? ORDER BY hour"
-        reach = (now_s - _REACH_S) // HOUR_S, (now_s + DAY_S) // HOUR_S
+    def flows(self) -> list[str]:
         with self._opened() as database:
-            return [hour for (hour,) in database.execute(query, (series, *reach))]
+            stored = {name for (name,) in database.execute("SELECT DISTINCT series FROM flows")}
+        return [name for name in FLOWS if name in stored]
 
-    def read(self, series: str, hours: list[int]) -> bytes:
-        """A 16-bit value for each second of these hours."""
+    def hours(self, series: str, now_s: int | None = None) -> list[int]:
+        """Those that have readings, oldest first. Given the time, none that a wrong clock put far from it."""
         with self._opened() as database:
-            return b"".join(_read(database, series, hour) for hour in hours)
+            rows = database.execute("SELECT hour FROM hours WHERE series = ? ORDER BY hour", [series]).fetchall()
+        return [hour for (hour,) in rows if now_s is None or now_s - _REACH_S <= hour * HOUR_S <= now_s + DAY_S]
 
-    @contextmanager
-    def _opened(self) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(self._path, self._patience_s)) as database, database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > _VERSION:
-                raise NewerVersion(self._path)
-            if not version:
-                database.executescript(_SCHEMA)
-            yield database
+    def read(self, series: str, hours: list[int], shelf: Shelf = LOADS) -> bytes:
+        """A value for each second of these hours."""
+        with self._opened() as database:
+            return b"".join(_read(database, shelf, series, hour) or shelf.blank_hour() for hour in hours)
+
+    def spans(self, since_s: int, until_s: int) -> Iterator[tuple[int, int, Flows]]:
+        """What is known between two times of one hour: the first second of each span, how many, and their flows."""
+        hour, offset_s = divmod(since_s, HOUR_S)
+        columns = [array(LOADS.typecode, self.read(MAINS, [hour]))]
+        columns += [array(SIGNED.typecode, self.read(name, [hour], SIGNED)) for name in FLOWS]
+        rows = zip(*(column[offset_s : offset_s + until_s - since_s] for column in columns), strict=True)
+        for (mains_w, *flows_w), alike in groupby(rows):
+            seconds = len(list(alike))
+            if mains_w != UNKNOWN:
+                grid_w, solar_w, battery_w = (0 if watts == UNKNOWN_FLOW else watts for watts in flows_w)
+                yield (
+                    since_s,
+                    seconds,
+                    Flows(mains_w, mains_w if flows_w[0] == UNKNOWN_FLOW else grid_w, solar_w, battery_w),
+                )
+            since_s += seconds
 
 
-def _read(database: sqlite3.Connection, series: str, hour: int) -> "array[int]":
-    for (packed,) in database.execute("SELECT watts FROM hours WHERE series = ? AND hour = ?", (series, hour)):
+def _read(database: sqlite3.Connection, shelf: Shelf, series: str, hour: int) -> "array[int] | None":
+    for (packed,) in database.execute(f"SELECT watts FROM {shelf.table} WHERE series = ? AND hour = ?", (series, hour)):
         with suppress(zlib.error):  # a damaged hour is a gap
-            return array("H", zlib.decompress(packed))
-    return _BLANK_HOUR
+            return array(shelf.typecode, zlib.decompress(packed))
+    return None

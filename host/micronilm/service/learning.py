@@ -16,6 +16,7 @@ from micronilm.service.config import Config, Prices
 from micronilm.service.feed import Feed
 from micronilm.service.owner import Owner
 from micronilm.service.state import HOME, MODEL, REPORT, State
+from micronilm.table.flows import FLOWS, load_name
 from micronilm.table.units import DAY_S, HOUR_S
 from micronilm.wording import duration
 
@@ -42,8 +43,12 @@ class Learning:
         self._known_s = 0
         self._words_heeded = owner.words
         self._retry_s = _FIRST_RETRY_S
-        self._count_at_s = self._pause_until_s = self._retry_at_s = self._report_after_s = 0.0
+        self._retry_at_s = 0  # of stored readings
+        self._count_at_s = self._pause_until_s = self._report_after_s = 0.0
         self._wants_report = self._report_is_wrong = not (state.path / REPORT).exists()
+        self._may_be_a_replay = bool(config.source and config.source.stdin)
+        self._has_a_reader = not self._may_be_a_replay  # a replay does not wait for a report that nobody has asked for
+        self._one_job = asyncio.Lock()
         self.report_revision = 0  # grows when the report has new appliances, and not merely newer readings
 
     def status(self) -> str:
@@ -60,6 +65,7 @@ class Learning:
         return "About to learn…" if self._is_due() else self._state.notes.outcome
 
     def want_report(self) -> None:
+        self._has_a_reader = True
         self._wants_report |= time.monotonic() >= self._report_after_s
 
     def names(self) -> dict[str, str]:
@@ -88,23 +94,39 @@ class Learning:
             _log.info("%s", answer.words)
             notes.imported, notes.must_learn = which, True
             source = self._config.source
-            if answer.quantity == "apparent" and not (source and (source.board or source.entity)):  # which say theirs
+            if answer.quantity == "apparent" and not (
+                source and (source.has_a_past or source.unit)
+            ):  # which say theirs
                 self._station.measure_as(answer.quantity)
+
+    async def learn_if_due(self) -> None:
+        """For a replay, which waits for it."""
+        async with self._one_job:
+            self._count_at_s = 0
+            self._count()
+            self._heed_the_owner()
+            if self._is_due():
+                await self._learn()
 
     async def keep_learning(self) -> None:
         self._count_at_s = 0
         while True:
-            self._count()
-            self._doing = ""
-            if self._words_heeded != self._owner.words:
-                self._words_heeded, self._pause_until_s = self._owner.words, time.monotonic() + _PAUSE_S
-                self._retry_at_s, self._wants_report, self._report_is_wrong = 0, True, True
-            if self._is_due():
-                if time.monotonic() >= self._pause_until_s:
-                    await self._learn()
-            elif self._wants_report and self._known_s >= _FEWEST_REPORTED_S:
-                await self._report()
+            async with self._one_job:
+                self._count()
+                self._doing = ""
+                self._heed_the_owner()
+                is_ours = self._feed.clock.replayed_s is None or self._owner.words and self._state.notes.must_learn
+                if is_ours and self._is_due():  # otherwise a replay says when
+                    if time.monotonic() >= self._pause_until_s:
+                        await self._learn()
+                elif self._wants_report and self._has_a_reader and self._known_s >= _FEWEST_REPORTED_S:
+                    await self._report()
             await asyncio.sleep(_LOOK_S)
+
+    def _heed_the_owner(self) -> None:
+        if self._words_heeded != self._owner.words:
+            self._words_heeded, self._pause_until_s = self._owner.words, time.monotonic() + _PAUSE_S
+            self._retry_at_s, self._wants_report, self._report_is_wrong = 0, True, True
 
     def _metered_as(self) -> dict[str, str]:
         """By the model's own name for each appliance, that of its total."""
@@ -122,7 +144,7 @@ class Learning:
     def _is_due(self) -> bool:
         """Each week, and at first whenever the history has doubled."""
         notes = self._state.notes
-        if self._known_s < _FEWEST_S or time.monotonic() < self._retry_at_s:
+        if self._known_s < _FEWEST_S or self._known_s < self._retry_at_s:
             return False
         wait_s = DAY_S if self._home_has_changed() else min(notes.learned_from_s, _WEEK_S)
         return notes.must_learn or not 0 <= self._known_s - notes.learned_from_s < wait_s
@@ -144,9 +166,11 @@ class Learning:
                 self._adopt()
             notes.outcome, notes.learned_from_s, notes.must_learn = answer.words, known_s, False
             self._retry_s = _FIRST_RETRY_S
+            self._station.view.complain("", Learning)
         except (MicronilmError, OSError) as error:
-            notes.outcome, self._retry_at_s = f"Could not learn: {error}", time.monotonic() + self._retry_s
+            notes.outcome, self._retry_at_s = f"Could not learn: {error}", known_s + self._retry_s
             self._retry_s = min(2 * self._retry_s, _LONGEST_RETRY_S)
+            self._station.view.complain(f"could not learn: {error}", Learning)
         _log.info("%s", notes.outcome)
         self._station.save()
         self._wants_report = True
@@ -160,6 +184,8 @@ class Learning:
         for column in earlier.listed():
             if column.label not in labels.values():  # the recogniser may have become surer, or less sure, of its name
                 self._station.rename(column.label, labels.get((column.identity, column.kind), column.label))
+        for name in set(self._station.view.names).intersection(FLOWS):  # from before there were flows
+            self._station.rename(name, load_name(name))
         self._state.keep(MODEL)
         self._station.use_new_model()
         for own, metered in self._metered_as().items():  # a new plug may be called what its total once was
@@ -197,7 +223,7 @@ class Learning:
         return jobs.Job(
             task=task,
             state=self._state.work().parent,
-            now_s=self._feed.clock.unix_s(),
+            now_s=None if self._may_be_a_replay else self._feed.clock.unix_s(),
             quantity=self._state.notes.quantity,
             timezone=config.timezone,
             region=config.region,

@@ -1,6 +1,7 @@
 """Keeps up a link to a broker, to Home Assistant or to a board."""
 
 import asyncio
+import math
 from abc import ABC, abstractmethod
 
 from metering.view import View
@@ -16,6 +17,10 @@ class Down(MicronilmError):
 
 class Refused(Down):
     """It answered, and will not have our login."""
+
+
+class Unwelcome(Refused):
+    """And asking again could get this computer's address banned."""
 
 
 class Link(ABC):
@@ -42,7 +47,7 @@ class Link(ABC):
                     raise
                 self._view.complain(str(error), self)
                 self.settled.set()
-                await asyncio.sleep(self._retry_s)
+                await asyncio.sleep(math.inf if isinstance(error, Unwelcome) else self._retry_s)
                 self._retry_s = min(2 * self._retry_s, _LONGEST_RETRY_S)
 
     @abstractmethod

@@ -7,7 +7,6 @@ import signal
 import time
 from collections.abc import Coroutine
 from contextlib import closing, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +22,7 @@ from micronilm.service.sending import Sending
 from micronilm.service.sources.board import CabledBoard, RemoteBoard
 from micronilm.service.sources.demo import Demo
 from micronilm.service.sources.home_assistant import Entities
-from micronilm.service.sources.lines import read_lines
-from micronilm.service.sources.payloads import Payloads
+from micronilm.service.sources.lines import Lines, standard_input
 from micronilm.service.state import HISTORY, State
 from micronilm.service.station import SAVE_INTERVAL_S, Station
 from micronilm.service.web.server import Page, listening
@@ -52,15 +50,15 @@ class _Service:
         if config.home_assistant and (config.plugs or (source and source.entity)):
             entities = Entities(config.home_assistant, config, feed, state)
         if config.mqtt:
-            broker, payloads = Broker(config.mqtt, feed, state.notes, speaks=not config.board_is_remote), Payloads(feed)
-            for series in feed.series if source and source.topic else ():
-                broker.listen(series.address, partial(payloads.hear, series.address))
+            broker = Broker(config.mqtt, feed, state.notes, speaks=not config.board_is_remote)
+            if source and source.topic:
+                broker.listen_to(source)
         if address := config.board():
             own = broker if config.board_is_remote else None
             board = RemoteBoard(address, feed, state, own) if own else CabledBoard(address, feed, state)
         self._links: list[Link] = [link for link in (entities, board, broker) if link]
         self._sending = Sending(board, state, self._station) if board else None
-        self._page = Page(config, state, self._station, owner, self._learning, self._sending)
+        self._page = Page(config, state, feed, owner, self._learning, self._sending)
         self._has_begun = asyncio.Event()
 
     async def run(self, history: Path | None) -> None:
@@ -70,7 +68,7 @@ class _Service:
                 with suppress(NotImplementedError):  # on Windows Ctrl-C cancels this task, which does as well
                     asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         async with listening(self._page, self._config.web, self._state) as greeting:
-            work = [stopping.wait(), self._keep_time(), self._learn(history, greeting)]
+            work = [stopping.wait(), self._keep_time(), self._keep_booking(), self._learn(history, greeting)]
             work += [link.keep_up() for link in self._links]
             if self._sending:
                 work.append(self._sending.keep_sending())
@@ -83,20 +81,29 @@ class _Service:
             finally:
                 self._feed.finish()
                 is_saved = self._station.stop()
+        view = self._station.view
         if not is_saved:
-            raise MicronilmError(self._station.view.problem)
+            raise MicronilmError(view.problem)
+        view.is_watched = True
+        view.tell()
 
     async def _keep_time(self) -> None:
-        view, told, save_at_s = self._station.view, "", time.monotonic() + SAVE_INTERVAL_S
+        station, save_at_s = self._station, time.monotonic() + SAVE_INTERVAL_S
         while True:
             await asyncio.sleep(1 - time.time() % 1)
             self._feed.advance()
-            if time.monotonic() >= save_at_s - 1:
+            if time.monotonic() >= save_at_s - 1 or station.metering.save_due():
                 save_at_s = time.monotonic() + SAVE_INTERVAL_S
-                self._station.save()
-            if view.problem != told:
-                told = view.problem
-                _log.warning("Problem: %s", told or "none now")
+                station.save()
+            if self._has_begun.is_set():  # until then a fault may stop the service, with its one message
+                station.view.tell()
+
+    async def _keep_booking(self) -> None:
+        booking = self._station.booking
+        while True:
+            if booking.is_behind:
+                booking.catch_up_a_little()
+            await asyncio.sleep(0 if booking.is_behind else 1)
 
     async def _learn(self, history: Path | None, greeting: str) -> None:
         for link in self._links:
@@ -114,8 +121,13 @@ class _Service:
         await self._learning.keep_learning()
 
     async def _read_lines(self) -> None:
-        await read_lines(self._feed)
+        await Lines(self._feed, self._learn_if_due).read(standard_input())
         await self._has_begun.wait()  # a short input must not hide a fault in the settings, or cut an import short
+        await self._learning.learn_if_due()
+
+    async def _learn_if_due(self) -> None:
+        await self._has_begun.wait()
+        await self._learning.learn_if_due()
 
 
 async def _until_one_ends(work: list[Coroutine[Any, Any, Any]]) -> None:

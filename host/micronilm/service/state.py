@@ -132,6 +132,10 @@ def require_state(folder: Path) -> None:
         raise MicronilmError(f"`serve` has kept nothing in {folder}; give the folder that it has as --state")
 
 
+def is_own_file(folder: Path, path: Path) -> bool:
+    return path.name in {*_NAMES, LOCK} and path.parent.resolve() == folder.resolve()
+
+
 def read_notes(folder: Path) -> Notes:
     path = folder / _NOTES
     if not path.exists():

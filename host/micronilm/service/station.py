@@ -1,64 +1,71 @@
-"""What stands in for the board: its metering, with the model in the state folder, and the history beside it."""
+"""What stands in for the board: its metering, with the model, the history and the journal in the state folder."""
 
 import sqlite3
+from collections.abc import Callable
 from contextlib import suppress
 
 from metering.engine import Engine
 from metering.model_engine import ModelEngine
-from metering.view import View
 from micronilm.errors import MicronilmError
-from micronilm.live.assembly import resume_discovery, resume_metering, utc_offset_min
+from micronilm.live.assembly import resume_discovery, resume_metering
 from micronilm.models.model_file import ModelFile
-from micronilm.service.config import Config, Role
+from micronilm.service.booking import Booking
+from micronilm.service.config import Config
 from micronilm.service.history import MAINS, History
-from micronilm.service.holding import Flows, used_watts
-from micronilm.service.state import HISTORY, MODEL, State
+from micronilm.service.journal import Journal, Mark
+from micronilm.service.problems import LoggedView
+from micronilm.service.readings.sampler import Memory
+from micronilm.service.readings.series import Flows
+from micronilm.service.state import HISTORY, JOURNAL, MODEL, State
+from micronilm.table.flows import GRID, SOLAR
+from micronilm.table.units import HOUR_S
 from micronilm.table.zones import zone_called
 from nilmcore.model.decoder import Decoder
 
 SAVE_INTERVAL_S = 30  # the most that a kill or a power cut loses
 
-_BLIND_TICKS = 5  # of a long gap: enough for the metering to see that readings still come each second
-_HISTORY_PATIENCE_S = 0.5
+_PATIENCE_S = 0.5  # with a job or an export that has a database
 
 
 class Station:
     def __init__(self, config: Config, state: State) -> None:
         self._config, self._state = config, state
         self.zone = zone_called(config.timezone)
-        self.view = View(config.name, state.notes.quantity)
-        roles = {series.role for series in config.source.series()} if config.source else set()
-        self.view.grid_flows = 3 if Role.SOLAR in roles else 2 if Role.EXPORT in roles else 0
-        self.history = History(state.path / HISTORY, _HISTORY_PATIENCE_S)
+        self.view = LoggedView(config.name, state.notes.quantity)
+        self.measured = config.source.flows() if config.source else []
+        self.view.grid_flows = 3 if SOLAR in self.measured else 2 if GRID in self.measured else 0
+        self.history = History(state.path / HISTORY, _PATIENCE_S)
+        self._journal = Journal(state.path / JOURNAL, _PATIENCE_S)
         had_history = (state.path / HISTORY).exists()
         if not self.history.check():
             self.view.complain(f"{HISTORY} was damaged, so the history has started again", HISTORY)
             had_history = False
+        if not self._journal.check():
+            self.view.complain(f"{JOURNAL} was damaged, so `export` has only what is booked from now on", JOURNAL)
         self._saved_notes = state.notes.model_copy(deep=True)
         if not had_history:  # so whatever filled an earlier one is read again
             state.notes.imported, state.notes.recorded = "", {}
         self.metering = resume_metering(state.folder, self.view, self._engine(), 1)
+        self.booking = Booking(
+            self.metering, self.history, self._journal, self._stored_mark(), self.zone, self.measured
+        )
+        self.booking.has_a_past = bool(config.source and config.source.has_a_past)
+        self.remember: Callable[[], Memory] = lambda: self.booking.mark.memory
+        self._saved_layout = self.view.layout
 
-    def take(self, first_s: int, seconds: int, flows: Flows | None, unix_offset_s: int) -> None:
-        """Meter and store some seconds, which count by a steady clock."""
-        watts, grid_w = used_watts(flows), None
-        if watts is None:
-            first_s, seconds = first_s + max(seconds - _BLIND_TICKS, 0), min(seconds, _BLIND_TICKS)
-        else:
-            if not self._config.board_is_remote:  # whose own means are better than its occasional reports
-                self.history.add(MAINS, first_s + unix_offset_s, seconds, watts)
-            if flows and self.view.grid_flows:
-                grid_w = max(round(flows[0]), 0), max(round(-flows[0]), 0), round(flows[1])
-        offset_min = utc_offset_min(first_s + unix_offset_s, self.zone)
-        for second in range(first_s, first_s + seconds):
-            self.metering.tick(watts, second, second + unix_offset_s, offset_min, grid_w)
-        self.metering.engine.news.clear()  # a new find shows by its name
-        if self.metering.save_due():
-            self._save_totals()
+    def take(self, unix_s: int, seconds: int, flows: Flows | None) -> None:
+        """Store and meter some seconds."""
+        if flows and not self._config.board_is_remote:  # whose own means are better than its occasional reports
+            self.history.add_flows(unix_s, seconds, flows, self.measured)
+        self.booking.take(unix_s, seconds, flows)
+
+    def has_a_new_layout(self) -> bool:
+        return self.view.layout != self._saved_layout
 
     def save(self) -> bool:
         """False if anything is unsaved, as the view's problem then says. All of it is tried again next time."""
-        fault = ""
+        self._saved_layout, fault = self.view.layout, ""
+        is_saved = self._save_totals()
         try:
             if self._state.notes != self._saved_notes:
                 self._state.save_notes()
@@ -67,10 +74,11 @@ class Station:
         except (OSError, sqlite3.Error) as error:
             fault = f"cannot store the history ({error}); make room in the state folder"
         self.view.complain(fault, self.history)
-        return self._save_totals() and not fault
+        return is_saved and not fault
 
     def stop(self) -> bool:
-        self.metering.stop()
+        self.booking.book_what_waits()
+        self._settle()
         return self.save()
 
     def measure_as(self, quantity: str) -> None:
@@ -79,6 +87,7 @@ class Station:
             self._state.notes.must_learn = True
 
     def use_new_model(self) -> None:
+        self._settle()
         self.metering.switch_to(self._engine())
         self.save()
 
@@ -86,6 +95,16 @@ class Station:
         """Its total and its entities go along, unless the new name has its own: a compile will then join the two."""
         with suppress(ValueError):
             self.metering.rename(name, new_name)
+
+    def _stored_mark(self) -> Mark:
+        """Without one, totals that are there reach to the end of the history."""
+        with suppress(sqlite3.Error):  # the first save reports it
+            if mark := self._journal.mark():
+                return mark
+            for hour in self.history.hours(MAINS)[-1:] if self.view.mains_wh else ():
+                for first_s, seconds, _ in [*self.history.spans(hour * HOUR_S, (hour + 1) * HOUR_S)][-1:]:
+                    return Mark(until_s=first_s + seconds)
+        return Mark()
 
     def _engine(self) -> Engine:
         state = self._state
@@ -99,8 +118,22 @@ class Station:
             state.notes.must_learn = True
             return Engine()
 
+    def _settle(self) -> None:
+        """The metering saves as it stops, so the mark goes first."""
+        self._save_journal()
+        self.metering.stop()
+        self.booking.note_parts()
+
+    def _save_journal(self) -> bool:
+        self.booking.mark.memory = self.remember()
+        try:
+            self._journal.save(self.booking.mark, dict(zip(self.view.ids, self.view.names, strict=True)))
+        except sqlite3.Error:
+            return False
+        return True
+
     def _save_totals(self) -> bool:
-        saved = self.metering.save()
+        saved = self._save_journal() and self.metering.save() and self._save_journal()  # a save may move a find's name
         for part in self.metering.engine, self.metering.ledger:  # their words are for a board
             self.view.complain("", part)
         if change := self.metering.engine.problem.rpartition("; ")[0]:

@@ -16,6 +16,7 @@ from micronilm.simulator.port import SimulatedBoard
 from rigs.broker import HomeAssistant
 from rigs.running import wait_until
 from rigs.service import START_S, mqtt_section
+from tools.service.kills import stored
 from tools.service.process import Served
 
 PAST_HOUR = START_S // 3600 + 240  # after the history that was learned from
@@ -40,8 +41,8 @@ def flash_with_a_past(folder, config):
 
 
 def has_the_past(served):
-    stored = History(served.state / "history.sqlite").read(MAINS, [PAST_HOUR, PAST_HOUR + 1, PAST_HOUR + 2])
-    return list(array("H", stored)) == [second // 10 for second in range(3 * 3600)]
+    watts = History(served.state / "history.sqlite").read(MAINS, [PAST_HOUR, PAST_HOUR + 1, PAST_HOUR + 2])
+    return list(array("H", watts)) == [second // 10 for second in range(3 * 3600)]
 
 
 def send(served, flash):
@@ -96,6 +97,21 @@ def test_a_board_in_its_box_fills_gaps_takes_models_and_keeps_its_entities(micro
     hours = list(range(stopped_s // 3600, latest_s() // 3600 + 1))
     gap = array("H", History(served.state / "history.sqlite").read(MAINS, hours))[stopped_s % 3600 :]
     assert gap[latest_s() - stopped_s] == pytest.approx(150, abs=15)
+
+
+@pytest.mark.slow
+def test_what_a_board_kept_while_the_service_was_stopped_is_booked_once(micropython, tmp_path):
+    (tmp_path / "meter.toml").write_text("[voltage]")
+    flash, served = flash_with_a_past(tmp_path, tmp_path / "meter.toml"), Served(tmp_path)
+    with served:  # it ran until the last of the board's three hours began
+        served.write(f"{(PAST_HOUR + 2) * 3600 - before_s},3600" for before_s in (100, 0))
+        assert served.finish() == 0
+    with SimulatedBoard(flash, HOUSE, speed=10, clock_set=True) as board:
+        served.configure(f'[source]\nboard = "{board.port}"')
+        for _ in range(2):
+            with served:
+                served.until(lambda now: now["mains_wh"] > 900 and not now["status"].startswith("Reading"))
+            assert sum(stored(served.state)[0].values()) == pytest.approx(100 + 900, abs=30)
 
 
 def test_a_name_waits_for_another_to_move():

@@ -1,7 +1,8 @@
 import pytest
 
 from micronilm import MicronilmError
-from micronilm.service.config import Role, Series, load_config
+from micronilm.service.config import load_config
+from micronilm.service.readings.series import Role, Series
 
 MQTT = '[mqtt]\nhost = "127.0.0.1"\n'
 
@@ -14,7 +15,7 @@ def loaded(tmp_path, text):
 def test_a_boards_own_settings_will_do(tmp_path):
     board = 'name = "house"\nboard = "esp32"\n[wifi]\nssid = "x"\n[[clamps]]\npin = 34\n'
     config = loaded(tmp_path, f'{board}{MQTT}[source]\ntopic = "meter"')
-    assert (config.name, config.source.series()) == ("house", [Series(Role.MAINS, "meter")])
+    assert (config.name, config.source.series()) == ("house", [Series(Role.GRID, "meter")])
     assert config.web.host == "127.0.0.1" and not config.mqtt.uses_tls
 
 
@@ -28,9 +29,9 @@ def test_a_board_keeps_its_broker_to_itself(tmp_path):
 def test_solar_shares_the_topic_and_the_unit(tmp_path):
     source = '[source]\ntopic = "p1"\nkey = ["a", "b"]\nunit = "kW"\n[source.solar]\nkey = "pv"'
     assert loaded(tmp_path, MQTT + source).source.series() == [
-        Series(Role.MAINS, "p1", "a", 1000),
-        Series(Role.MAINS, "p1", "b", 1000),
-        Series(Role.SOLAR, "p1", "pv", 1000),
+        Series(Role.GRID, "p1", "a", "kW", "kW"),
+        Series(Role.GRID, "p1", "b", "kW", "kW"),
+        Series(Role.SOLAR, "p1", "pv", None, "kW"),
     ]
 
 
@@ -45,7 +46,10 @@ def test_solar_shares_the_topic_and_the_unit(tmp_path):
         (MQTT + '[source]\ntopic = "a/#"', "source.topic must be one topic"),
         (MQTT + '[source]\ntopic = ["a", "a"]', "same value twice"),
         (MQTT + '[source]\ntopic = "a"\n[source.solar]\nentity = "sensor.pv"', "all be entities"),
-        ('[source]\nstdin = true\nunit = "A"', "source.unit should be 'W' or 'kW'"),
+        ('[source]\nstdin = true\nunit = "A"', "source.unit must be one of W, kW"),
+        ('[source]\nstdin = true\nkey = "a"\n[source.charge]\nkey = "b"', "not its discharge"),
+        ('[source]\nstdin = true\ndirection = "a"', "direction only for the keys"),
+        ('[source]\nstdin = true\navailability = "a"', "only if it is a topic"),
         ('[source]\nstdin = true\nkeys = "a"', "source.keys is not a setting"),
         ('source = "mqtt"', r"write \[source\]"),
         ('[mqtt]\nhost = "mqtt://me:hunter2@host"', "mqtt.host must be"),

@@ -29,7 +29,7 @@ def answers(service, guard, *requests):
     """Each request is a path, or a path and aiohttp's options. One with a body is posted."""
 
     async def ask():
-        page = Page(service.config, service.state, service.station, service.owner, service.learning, None)
+        page = Page(service.config, service.state, service.feed, service.owner, service.learning, None)
         async with TestClient(TestServer(page.application(guard)), cookie_jar=aiohttp.CookieJar(unsafe=True)) as client:
             found = []
             for path, options in ((each, {}) if isinstance(each, str) else each for each in requests):

@@ -4,9 +4,11 @@ import os
 import time
 from array import array
 
+import pandas as pd
 import pytest
 
 import micronilm
+from micronilm.service.exporting import export
 from micronilm.service.history import MAINS, History
 from rigs.home_assistant import HomeAssistantCore
 from rigs.running import wait_until
@@ -21,8 +23,9 @@ DAYS = int(os.environ.get("MICRONILM_TRIAL_DAYS", 3))  # of history, and then of
 WATTS = {"unit_of_measurement": "W", "device_class": "power"}
 
 
-def settings_for(home, entity="sensor.mains", token=None):
-    return f'[source]\nentity = "{entity}"\n[home_assistant]\nurl = "{home.url}"\ntoken = "{token or home.token}"\n'
+def settings_for(home, entity="sensor.mains", token=None, more=""):
+    access = f'[home_assistant]\nurl = "{home.url}"\ntoken = "{token or home.token}"\n'
+    return f'[source]\nentity = "{entity}"\n{more}\n{access}'
 
 
 def on_change(table):
@@ -84,10 +87,10 @@ def test_faults_plugs_and_a_restart(tmp_path):
         past = [(hour * 3600, 0.5), (hour * 3600 + 1000, "unavailable"), (hour * 3600 + 2000, 1.5)]
         home.record("sensor.mains", [*past, (time.time(), 0.25)], unit_of_measurement="kW")
         home.record("sensor.plug", [(hour * 3600, 0), (hour * 3600 + 100, 80)], **WATTS)
-        home.record("sensor.total", [(time.time(), 5)], unit_of_measurement="kWh")
+        home.record("sensor.volts", [(time.time(), 230)], unit_of_measurement="V")
         assert "refused the token" in refusal(settings_for(home, token="wrong"))
         assert "such as 'sensor.mains'" in refusal(settings_for(home, "sensor.main"))
-        assert "is in kWh" in refusal(settings_for(home, "sensor.total"))
+        assert "is in V" in refusal(settings_for(home, "sensor.volts"))
     assert "cannot reach" in refusal(settings_for(home))
 
     served = Served(tmp_path, settings_for(home) + '[plugs]\n"Wine fridge" = "sensor.plug"')
@@ -98,7 +101,7 @@ def test_faults_plugs_and_a_restart(tmp_path):
         served.__enter__()
         began_s = time.monotonic()
         try:
-            served.until(lambda now: now["mains"] == 250 and hour in history.hours("Wine fridge", hour * 3600))
+            served.until(lambda now: now["mains"] == 250 and not now["status"].startswith("Reading"))
             mains, plug = (array("H", history.read(name, [hour])) for name in (MAINS, "Wine fridge"))
             assert [mains[500], mains[1500], plug[50], plug[150]] == [500, 0xFFFF, 0, 80]
             home.record("sensor.mains", [(time.time(), 3.6)], unit_of_measurement="kW")  # a watt-hour a second
@@ -123,3 +126,50 @@ def test_faults_plugs_and_a_restart(tmp_path):
         with served:
             served.until(lambda now: not now["status"].startswith("Reading"))
         assert min(history.hours("lamp", int(time.time())), default=hour + 3) >= hour + 3, "its past was not the lamp's"
+
+
+def test_units_counters_the_time_that_it_was_stopped_and_a_token_that_is_revoked(tmp_path):
+    def stored_wh(name, entity, more=""):
+        (tmp_path / name).mkdir()
+        with Served(tmp_path / name, settings_for(home, entity, more=more)) as served:
+            served.until(lambda now: not now["status"].startswith("Reading"))
+        watts = array("H", History(served.state / "history.sqlite").read(MAINS, [hour, hour + 1, hour + 2]))
+        return sum(each for each in watts if each != 0xFFFF) / 3600
+
+    def minutes(first, hours, value):
+        return [(3600 * first + 60 * minute, value(minute)) for minute in range(60 * hours)]
+
+    hour = int(time.time()) // 3600 - 4
+    with HomeAssistantCore(tmp_path / "home") as home:
+        home.record("sensor.mains", minutes(hour, 2, lambda at: 5 + at % 2 / 1000), unit_of_measurement="kW")
+        home.record("sensor.mains", minutes(hour + 2, 2, lambda at: 2000 + at % 2), **WATTS)
+        home.record("sensor.mislabelled", minutes(hour, 4, lambda at: 900 + at % 2), unit_of_measurement="kW")
+        home.record("sensor.total", minutes(hour, 4, lambda at: 24_341 + at / 100), unit_of_measurement="kWh")
+        home.record("sensor.pv", minutes(hour, 4, lambda at: 0.1 + at % 2 / 1000), unit_of_measurement="kW")
+        assert stored_wh("changed", "sensor.mains") == pytest.approx(12_000, rel=0.001)
+        solar = 'unit = "W"\n[source.solar]\nentity = "sensor.pv"'
+        assert stored_wh("overruled", "sensor.mislabelled", solar) == pytest.approx(3003, rel=0.001)
+        assert stored_wh("counted", "sensor.total") == pytest.approx(1800, rel=0.001)
+
+        served = Served(tmp_path)
+        with served:  # it ran until two hours before the recorder's last reading
+            served.write(f"{(hour + 2) * 3600 - before_s},3600" for before_s in (100, 0))
+            assert served.finish() == 0
+        home.record("sensor.mains", [((hour + 4) * 3600, 0)], **WATTS)
+        served.configure(settings_for(home))
+        for _ in range(2):
+            with served:
+                now = served.until(lambda now: now["mains_wh"] > 4000 and not now["status"].startswith("Reading"))
+            assert sum(stored(served.state)[0].values()) == pytest.approx(100 + 4001, abs=2) and now["mains"] == 0
+        export(served.state, tmp_path / "out.csv")
+        assert pd.read_csv(tmp_path / "out.csv")["mains"].sum() / 60 == pytest.approx(4101, abs=2)
+
+        token = home.ask("auth/long_lived_access_token", client_name="revoked", lifespan=1)
+        served.configure(settings_for(home, token=token))
+        with served:
+            served.until(lambda now: not now["status"].startswith("Reading"))
+            [its] = (each for each in home.ask("auth/refresh_tokens") if each["client_name"] == "revoked")
+            home.ask("auth/delete_refresh_token", refresh_token_id=its["id"])
+            served.until(lambda now: "refused the token" in now["problem"])
+            time.sleep(5)
+    assert home.warnings().count("invalid authentication") == 1, "more could get the address banned"

@@ -35,8 +35,9 @@ def jobs_begun(service, monkeypatch, do=None):
         return do(job) if do else jobs.Answer(words="Kept")
 
     async def look():
+        (learning := Learning(service.config, service.state, service.feed, service.owner)).want_report()
         with pytest.raises(asyncio.CancelledError):
-            await Learning(service.config, service.state, service.feed, service.owner).keep_learning()
+            await learning.keep_learning()
 
     begun = []
     monkeypatch.setattr(jobs, "do", done)

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from micronilm.service.holding import used_watts
 from micronilm.service.sources.payloads import Payloads
 from rigs.service import parts
 from tools.service.process import STDIN
@@ -15,7 +14,8 @@ def heard(tmp_path, settings, *payloads):
         reader = Payloads(service.feed)
         for payload in payloads:
             reader.hear("", payload.encode())
-        return used_watts(service.feed.mains.flows()), service.view.problem
+        service.feed.advance()
+        return service.feed.present().mains, service.view.problem
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,12 @@ def heard(tmp_path, settings, *payloads):
         ('key = "params.em:0.total_act_power"', '{"params": {"em:0": {"total_act_power": "75.5"}}}', 76),
         ('key = ["Power.0", "Power.1"]', '{"Power": [100, 20, 3]}', 120),
         ('key = "1-0:1.7.0"', '{"1-0:1": 1, "1-0:1.7.0": 500}', 500),
+        ('key = ["0", "1"]', "900,35,0,241.2", 935),
+        ('key = "1-0:16.7.0"', "1-0:16.7.0*255(000900.00*W)", 900),
+        ('key = "1-0:1.7.0"', "/ISK5\r\n1-0:1.8.1(004.426*kWh)\r\n1-0:1.7.0(01.193*kW)\r\n!6EEE", 1193),
+        ('unit = "w"', "1.5 kW", 2),
+        ("invert = true", "-300", 300),
+        ('key = "a"\ndirection = "flow"', '{"a": 50, "flow": "consuming"}', 50),
         ("", "unavailable", None),
         ("", "NaN", None),
         ("", "1e400", None),
@@ -56,7 +62,9 @@ def test_no_payload_raises(tmp_path):
         @given(st.binary() | documents.map(lambda document: json.dumps(document).encode()))
         def check(payload):
             Payloads(service.feed).hear("", payload)
+            service.clock.now_s += 1
+            service.feed.advance()
             service.view.problem.encode()
-            assert 0 <= (used_watts(service.feed.mains.flows()) or 0) <= 65_535
+            assert 0 <= (service.feed.present().mains or 0) <= 65_535
 
         check()

@@ -7,8 +7,10 @@ import time
 
 import pytest
 
+from micronilm import mqtt
+from micronilm.service.sources.health import witnesses_of
 from micronilm.service.station import SAVE_INTERVAL_S
-from rigs.broker import PASSWORD, HomeAssistant
+from rigs.broker import PASSWORD, USER, HomeAssistant
 from rigs.running import wait_until
 from rigs.service import START_S, mqtt_section, parts
 from support import need
@@ -77,6 +79,34 @@ def test_a_topic_is_metered_through_a_restart_of_the_broker_and_a_kill(tmp_path,
         broker.start()
         served.until(lambda now: "broker" not in now["problem"])
     assert served.process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("topic", "will"),
+    [
+        ("tele/meter/SENSOR", "tele/meter/LWT"),
+        ("shellies/shellyem3-1/emeter/0/power", "shellies/shellyem3-1/online"),
+        ("home/shellypro3em/status/em:0", "home/shellypro3em/online"),
+        ("shellypro3em/events/rpc", "shellypro3em/online"),
+        ("p1/sensor/power/state", "p1/status"),
+        ("zigbee2mqtt/hall/meter", "zigbee2mqtt/hall/meter/availability"),
+    ],
+)
+def test_each_firmwares_word_on_its_health_is_found_by_its_topic(topic, will):
+    assert witnesses_of(topic)[0] == (will, True)
+
+
+def test_a_last_will_ends_a_held_value_at_once(tmp_path, broker):
+    meter = mqtt.new_client(USER, PASSWORD)
+    meter.will_set("zigbee2mqtt/bridge/state", '{"state": "offline"}', retain=True)
+    mqtt.connect(meter, "127.0.0.1", broker.port)
+    meter.publish("zigbee2mqtt/meter/availability", '{"state": "online"}', qos=1, retain=True).wait_for_publish()
+    with Served(tmp_path, f'[source]\ntopic = "zigbee2mqtt/meter"\nkey = "power"\n{mqtt_section(broker)}') as served:
+        served.until(lambda now: meter.publish("zigbee2mqtt/meter", '{"power": 2200}') and now["mains"] == 2200, 60)
+        meter.loop_stop()
+        meter.socket().close()  # as in a power cut
+        now = served.until(lambda now: now["mains"] is None, 20)
+        assert now["is_late"] and now["parts"]["other"]["watts"] is None
 
 
 @pytest.mark.slow

@@ -70,7 +70,7 @@ def test_a_word_that_a_full_disk_refuses_changes_nothing(tmp_path):
         assert service.owner.plugs() and [column.label for column in service.owner.columns()] == labels
 
 
-@pytest.mark.parametrize("name", ["history.sqlite", "model.nilm", "serve.json"])
+@pytest.mark.parametrize("name", ["history.sqlite", "journal.sqlite", "model.nilm", "serve.json"])
 def test_a_damaged_file_costs_no_total(tmp_path, name):
     with parts(tmp_path) as service:
         service.play(3600, 100)
@@ -96,7 +96,7 @@ def test_a_history_that_is_lost_is_filled_again(tmp_path, lose):
 
 def test_what_a_newer_version_stored_is_left_alone(tmp_path):
     with closing(sqlite3.connect(tmp_path / "history.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 99")
     with pytest.raises(MicronilmError, match="newer version"):
         History(tmp_path / "history.sqlite").check()
 
@@ -107,6 +107,8 @@ def test_a_folder_of_the_first_version_opens(tmp_path):
         assert (stored[:2], stored.count(UNKNOWN)) == (array("H", [40, 40]), 3540)
         assert service.station.history.known_s() == 100 and service.view.mains_wh == 100
         assert service.state.notes.plug_names == {"lamp": "Reading lamp"} and service.owner.stored.has == ["oven"]
+        service.play(-900, 5)
+        assert service.station.stop() and service.station.history.flows() == ["grid"]
 
 
 def test_a_stored_second_keeps_its_first_value(tmp_path):
@@ -122,6 +124,7 @@ def test_solar_gives_the_grids_three_totals(tmp_path):
         for payload in b'{"grid": 360, "pv": 0}', b'{"grid": -720, "pv": 1080}', b'{"grid": 0, "pv": 0}':
             Payloads(service.feed).hear("", payload)
             service.clock.now_s += 50
+            service.feed.advance()
         service.station.stop()
         assert service.view.grid_wh == [5, 10, 15] and service.view.mains_wh == pytest.approx(10, abs=1)
 

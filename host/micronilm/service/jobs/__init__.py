@@ -20,7 +20,7 @@ class Job(BaseModel):
     task: Literal["check prices", "import", "learn", "report", "send"]
     state: Path
     names: dict[str, str]  # what each of the model's appliances is now called; those that were rejected are left out
-    now_s: int = 0
+    now_s: int | None = None  # unless the readings may be of any time
     quantity: str = "real"
     timezone: str | None = None
     region: str | None = None

@@ -1,17 +1,27 @@
 """Between the history and tables."""
 
 from array import array
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from micronilm.importing.loading import as_pieces
-from micronilm.service.history import MAINS, UNKNOWN, History
+from micronilm.service.history import LOADS, MAINS, SIGNED, UNKNOWN, History, Shelf
 from micronilm.service.jobs import Answer, Job
 from micronilm.service.state import HISTORY
-from micronilm.table.flows import refuse_if_lacks_solar
+from micronilm.table.flows import (
+    BATTERY,
+    GRID,
+    LACKS_SOLAR,
+    SOLAR,
+    flow_names,
+    load_name,
+    refuse_if_lacks_solar,
+    solar_is_estimated,
+)
 from micronilm.table.frames import appliance_names, peeked, quantity_of
 from micronilm.table.spans import Spans, spans_of
 from micronilm.table.units import HOUR_S
@@ -23,46 +33,52 @@ _HOURS_AT_ONCE = 240
 
 
 def import_table(job: Job) -> Answer:
-    """Its appliances are stored as plugs."""
+    """Its appliances are stored as plugs, unless it is a result: those are only guesses."""
     assert job.table
     history = History(job.state / HISTORY)
     before_s = history.known_s()
     first, pieces = peeked(as_pieces(job.table, job.timezone))
     refuse_if_lacks_solar(first)
-    names = [MAINS, *appliance_names(first)]
-    for spans in spans_of(pieces, names):
-        hours = _hours_of(spans)
-        for batch in _batches(hours):
-            for name, watts in zip(names, _each_second(spans, batch), strict=True):
+    is_result = "other" in first.columns
+    shelves = dict.fromkeys([MAINS, *([] if is_result else appliance_names(first))], LOADS)
+    shelves |= dict.fromkeys([] if solar_is_estimated(first) else flow_names(first), SIGNED)
+    for spans in spans_of(pieces, list(shelves)):
+        for batch in _batches(_hours_of(spans)):
+            for (name, shelf), watts in zip(shelves.items(), _each_second(spans, batch, shelves.values()), strict=True):
                 for hour, seconds in zip(batch, watts, strict=True):
-                    if (seconds != UNKNOWN).any():
-                        history.add_hour(name, hour, array("H", seconds.tobytes()))
+                    if (seconds != shelf.unknown).any():
+                        history.add_hour(name, hour, array(shelf.typecode, seconds.tobytes()), shelf)
                 history.save()
     words = f"Stored {duration(history.known_s() - before_s)} of new readings from {job.table}"
-    return Answer(words=words, quantity=quantity_of(first))
+    return Answer(words=words + ", without its estimates of appliances" * is_result, quantity=quantity_of(first))
 
 
 def pieces_of(job: Job, hours: list[int], plugs: Mapping[str, str]) -> Iterator[pd.DataFrame]:
     """A row for each period in which the mains is mostly known. Plugs that share a name are added up."""
     history = History(job.state / HISTORY)
+    flows = history.flows()
     for batch in _batches(hours):
         times_s = np.add.outer(np.array(batch) * HOUR_S, np.arange(0, HOUR_S, PERIOD_S)).ravel()
-        means = {MAINS: pd.Series(_means(history.read(MAINS, batch)))}
+        means = {MAINS: _means(history, MAINS, batch, LOADS)}
+        if SOLAR in flows or BATTERY in flows:  # a grid alone says nothing that the engines or the report could use
+            means |= {name: _means(history, name, batch, SIGNED) for name in flows}
+            was_all_drawn = pd.DataFrame({name: means[name] for name in flows if name != GRID}).isna().all(axis=1)
+            means[GRID] = means[GRID].fillna(means[MAINS].where(was_all_drawn))
         for series, name in plugs.items():
-            watts = pd.Series(_means(history.read(series, batch)))
+            watts, name = _means(history, series, batch, LOADS), load_name(name)
             means[name] = watts.add(means[name], fill_value=0) if name in means else watts
         piece = pd.DataFrame({"time": times_s, **means}).dropna(subset=MAINS).round().astype({MAINS: np.int32})
-        piece.attrs["quantity"] = job.quantity
+        piece.attrs |= {"quantity": job.quantity, LACKS_SOLAR: False}
         if len(piece):
             yield piece
 
 
 def renamed(result: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
     """Appliances that now share a name are added up, and those that have none go to `other`."""
-    appliances = appliance_names(result)
+    appliances, shown = appliance_names(result), {load_name(own): load_name(name) for own, name in names.items()}
     rows = result.drop(columns=appliances)
     for appliance in appliances:
-        name = names.get(appliance, "other")
+        name = shown.get(appliance, "other")
         rows[name] = rows.get(name, 0) + result[appliance]
     return rows
 
@@ -76,18 +92,18 @@ def _hours_of(spans: Spans) -> list[int]:
     return sorted({hour for first, last in reaches.tolist() for hour in range(first, last + 1)})
 
 
-def _each_second(spans: Spans, hours: list[int]) -> Iterator[NDArray[np.uint16]]:
+def _each_second(spans: Spans, hours: list[int], shelves: Iterable[Shelf]) -> Iterator[NDArray[Any]]:
     """For each series, (hours, seconds)."""
     times_s = np.add.outer(np.array(hours) * HOUR_S, np.arange(HOUR_S))
     rows = np.searchsorted(spans.starts_s, times_s, "right") - 1
     is_covered = (rows >= 0) & (times_s < spans.ends_s[rows])
-    for series in spans.watts:
-        watts = np.nan_to_num(series.round().clip(0, UNKNOWN - 1), nan=UNKNOWN).astype(np.uint16)
-        yield np.where(is_covered, watts[rows], np.uint16(UNKNOWN))
+    for series, shelf in zip(spans.watts, shelves, strict=True):
+        watts = np.nan_to_num(series.round().clip(max=UNKNOWN - 1), nan=shelf.unknown).astype(shelf.typecode)
+        yield np.where(is_covered, watts[rows], np.array(shelf.unknown, shelf.typecode))
 
 
-def _means(stored: bytes) -> NDArray[np.float64]:
-    watts = np.frombuffer(stored, np.uint16).reshape(-1, PERIOD_S)
-    is_known = watts != UNKNOWN
+def _means(history: History, series: str, hours: list[int], shelf: Shelf) -> "pd.Series[float]":
+    watts = np.frombuffer(history.read(series, hours, shelf), shelf.typecode).reshape(-1, PERIOD_S)
+    is_known = watts != shelf.unknown
     known_s = is_known.sum(axis=1)
-    return np.asarray((watts * is_known).sum(axis=1) / np.where(known_s >= PERIOD_S / 2, known_s, np.nan))
+    return pd.Series((watts * is_known).sum(axis=1) / np.where(known_s >= PERIOD_S / 2, known_s, np.nan))

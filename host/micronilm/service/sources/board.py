@@ -8,14 +8,17 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from functools import partial
 
+from metering.home_assistant.subjects import AVAILABILITY
 from micronilm.board.link import Console, Message
 from micronilm.board.live.stored import STEP_S, stored_readings
 from micronilm.errors import MicronilmError
 from micronilm.service.broker import Broker
 from micronilm.service.config import BoardAddress
-from micronilm.service.feed import PLAIN, Feed
+from micronilm.service.feed import Feed
 from micronilm.service.history import MAINS, History
 from micronilm.service.links import Down, Link
+from micronilm.service.readings.series import PLAIN
+from micronilm.service.sources.health import Health, Witness
 from micronilm.service.sources.payloads import Payloads
 from micronilm.service.state import HISTORY, State
 from micronilm.table.units import DAY_S
@@ -55,7 +58,7 @@ class Board(Link):
             self.caught_up.set()
 
     async def _fill(self, console: Console, status: Message) -> AsyncIterator[None]:
-        """Goes on from the last fetch, a turn at a time. It is for learning and the report, and adds to no total."""
+        """Goes on from the last fetch, a turn at a time. The totals take what fell between two booked times."""
         which, history = f"board {status['node']}", History(self._state.path / HISTORY)
         _, read_s = self._notes.recorded.get(which, (MAINS, 0))
         was_misdated = read_s > (status["time"] or time.time()) + DAY_S
@@ -64,6 +67,7 @@ class Board(Link):
             while not self._is_wanted and (read_s := await asyncio.to_thread(_store_some, readings, history)):
                 self._notes.recorded[which] = MAINS, read_s
                 yield
+            self._feed.station.booking.filled_until_s = self._notes.recorded.get(which, (MAINS, 0))[1] + STEP_S
             self._view.complain("", Board)
         except sqlite3.Error as error:
             self._view.complain(f"cannot store the board's history ({error}); make room in the state folder", Board)
@@ -104,7 +108,7 @@ class RemoteBoard(Board):
 
     def __init__(self, address: BoardAddress, feed: Feed, state: State, broker: Broker) -> None:
         super().__init__(address, feed, state)
-        self._broker, self._payloads = broker, Payloads(feed)
+        self._broker, self._payloads, self._health = broker, Payloads(feed), Health(feed, "")
 
     async def _converse(self) -> None:
         await self._broker.settled.wait()  # so that a wrong address or login is told once, and as for any source
@@ -116,6 +120,8 @@ class RemoteBoard(Board):
         self._is_up()
         self._feed.station.measure_as(status["quantity"])
         self._broker.listen(f"micronilm/{status['node']}/mains", partial(self._payloads.hear, ""))
+        witness = Witness(f"micronilm/{status['node']}/{AVAILABILITY}", vouches=False)
+        self._broker.listen(witness.topic, partial(self._health.hear, witness))
         async for _ in self._fill(console, status):
             pass
 

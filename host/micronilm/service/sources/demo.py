@@ -2,8 +2,9 @@
 
 import asyncio
 
-from micronilm.service.feed import PLAIN, Feed
+from micronilm.service.feed import Feed
 from micronilm.service.history import MAINS, History
+from micronilm.service.readings.series import PLAIN
 from micronilm.table.units import DAY_S
 
 _PAST_DAYS = 7

@@ -1,27 +1,36 @@
-"""Finds the watts in a message or a line: a plain number, or a key within JSON."""
+"""Finds the readings in a message or a line: a plain number, or a key within JSON, a list or a meter's telegram."""
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from difflib import SequenceMatcher
 from itertools import islice
 
-from micronilm.service.config import Series
 from micronilm.service.feed import Feed
+from micronilm.service.readings.series import UNITS, Role, Series
 from micronilm.wording import listed
 
 LARGEST_PAYLOAD_BYTES = 64 << 10
 
 _UNAVAILABLE = (None, "", "unavailable", "unknown", "none", "null", "nan", "offline")
 _MOST_DEPTH = 8
-_MOST_KEYS_TOLD = 12
-_LARGEST_VALUE = 1e9
+_MOST_KEYS_SEEN, _MOST_KEYS_TOLD = 500, 8
+_LARGEST_VALUE = 1e12
+_OBIS = re.compile(r"^(\d+-\d+:\d+\.\d+\.\d+)(?:\*\d+)?\(([^()]*)\)\s*$", re.MULTILINE)  # 1-0:1.7.0(01.193*kW)
+_WITH_UNIT = re.compile(r"([-+.\d]{1,32})[ *]?([A-Za-z]{1,3})")
+_OUTWARD = re.compile(r"produc|export|return|revers|inject|feed|backward|charg|out")
+_NAMES_DIRECTION = re.compile(r"flow|dir", re.IGNORECASE)
+_LIKELY_KEYS = ((r"power|watt|\bw\b|\.7\.0", 4), ("total|sum|16\\.7\\.0", 1), ("apr|appar|react|factor|max|min", -2))
 
 
 class Payloads:
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
         self._understood: set[Series] = set()
+        self._signed: set[Series] = set()
+        self._has_export = any(series.role is Role.EXPORT for series in feed.series)
 
     def hear(self, address: str, payload: bytes, is_old: bool = False) -> None:
         """One topic may carry messages of several kinds, so only a series that has never been found is a problem."""
@@ -30,26 +39,61 @@ class Payloads:
             if series.address != address:
                 continue
             try:
-                watts = watts_of(_at(content, series.key), series.scale)
+                value, label = reading_of(_at(_split(content) if series.key else content, series.key))
+                value = self._with_sign(series, value, content)
             except (LookupError, ValueError):
                 if series not in self._understood:
-                    feed.station.view.complain(_not_found(series, content), series)
+                    feed.misread[series] = self._not_found(series, content)
                 continue
             self._understood.add(series)
-            feed.station.view.complain("", series)
-            (feed.mains.recall if is_old else feed.mains.hear)(series, watts, feed.clock.steady_s())
+            feed.hear(series, value, label, is_old=is_old)
+
+    def _with_sign(self, series: Series, value: float | None, content: object) -> float | None:
+        """Some meters give watts with no sign, and the way that they flow in a word."""
+        feed = self._feed
+        if series not in self._understood:
+            feed.misread.pop(series, None)
+        if value is None:
+            return None
+        if series.direction:
+            return -abs(value) if _is_outward(_at(content, series.direction)) else abs(value)
+        if value < 0:
+            self._signed.add(series)
+            feed.misread.pop(series, None)
+        may_lack_sign = value and series.role is Role.GRID and not self._has_export and series not in self._signed
+        if may_lack_sign and (key := _outward_key(series, content)):
+            feed.misread[series] = (
+                f"{key!r} says that power goes out, but the watts have no sign; set source.direction to it"
+            )
+            return None
+        return value
+
+    def _not_found(self, series: Series, content: object) -> str:
+        where = f"the messages on {series.address}" if series.address else "the lines"
+        setting, content = series.setting("key"), _split(content)
+        if series.direction:
+            with suppress(LookupError, ValueError):
+                reading_of(_at(content, series.key))
+                return f"{where} have no direction at {series.direction!r}; check {series.setting('direction')}"
+        what = f"{where} have no number at {series.key!r}" if series.key else f"{where} are not plain numbers"
+        if keys := sorted(islice(_numeric_keys(content), _MOST_KEYS_SEEN), key=_likelihood, reverse=True):
+            return f"{what}; set {setting} to one such as {listed(keys[:_MOST_KEYS_TOLD])}"
+        return f"{what}; {f'leave out {setting}' if isinstance(content, float) else 'check what the meter sends'}"
 
 
-def watts_of(value: object, scale: float) -> float | None:
-    """None for a sensor that says it has no value. ValueError for anything else that is no number."""
+def reading_of(value: object) -> tuple[float | None, str | None]:
+    """A number, or None from a sensor that says it has none, and any unit that came with it. Else ValueError."""
+    label = None
     if isinstance(value, str):
-        value = value.strip().lower()
+        if (both := _WITH_UNIT.fullmatch(value := value.strip())) and both[2] in UNITS:
+            value, label = both.groups()
+        value = value.lower()
     if value in _UNAVAILABLE:
-        return None
+        return None, None
     if isinstance(value, bool) or not isinstance(value, str | float | int):
         raise ValueError("not a number")
     number = float(value)
-    return number * scale if math.isfinite(number) and abs(number) < _LARGEST_VALUE else None
+    return number if math.isfinite(number) and abs(number) < _LARGEST_VALUE else None, label
 
 
 def _parsed(payload: bytes) -> object:
@@ -60,6 +104,13 @@ def _parsed(payload: bytes) -> object:
         return json.loads(text, parse_int=float)
     except (ValueError, RecursionError):
         return text
+
+
+def _split(content: object) -> object:
+    """Text that is no JSON may be a telegram, or values with commas between them, as emonHub sends."""
+    if not isinstance(content, str):
+        return content
+    return dict(_OBIS.findall(content)) or (content.split(",") if "," in content else content)
 
 
 def _at(content: object, key: str) -> object:
@@ -80,17 +131,36 @@ def _members(content: object) -> Iterator[tuple[str, object]]:
         yield from ((str(position), value) for position, value in enumerate(content))
 
 
-def _numeric_keys(content: object, depth: int = 0) -> Iterator[str]:
+def _leaves(content: object, depth: int = 0) -> Iterator[tuple[str, object]]:
     for name, value in _members(content) if depth < _MOST_DEPTH else ():
+        if isinstance(value, dict | list):
+            yield from ((f"{name[:40]}.{key}", leaf) for key, leaf in _leaves(value, depth + 1))
+        else:
+            yield name[:40], value
+
+
+def _numeric_keys(content: object) -> Iterator[str]:
+    for key, value in _leaves(content):
         with suppress(ValueError):
-            if watts_of(value, 1) is not None:
-                yield name[:40]
-        yield from (f"{name[:40]}.{key}" for key in _numeric_keys(value, depth + 1))
+            if reading_of(value)[0] is not None:
+                yield key
 
 
-def _not_found(series: Series, content: object) -> str:
-    where = f"the messages on {series.address}" if series.address else "the lines"
-    what = f"{where} have no number at {series.key!r}" if series.key else f"{where} are not plain numbers"
-    if keys := list(islice(_numeric_keys(content), _MOST_KEYS_TOLD)):
-        return f"{what}; set source.key to one such as {listed(keys)}"
-    return f"{what}; {'leave out source.key' if isinstance(content, float) else 'check what the meter sends'}"
+def _likelihood(key: str) -> int:
+    """That it is the whole home's power."""
+    return sum(points for pattern, points in _LIKELY_KEYS if re.search(pattern, key, re.IGNORECASE))
+
+
+def _is_outward(word: object) -> bool:
+    if not isinstance(word, str):
+        raise ValueError("not a word")
+    return bool(_OUTWARD.match(word.strip().lower()))
+
+
+def _outward_key(series: Series, content: object) -> str | None:
+    """Of the words that give a direction, the one whose key is most like the series' own, if it says outward."""
+    if not isinstance(content, dict):
+        return None
+    words = {key: word for key, word in _leaves(content) if isinstance(word, str) and _NAMES_DIRECTION.search(key)}
+    key = max(words, key=lambda key: SequenceMatcher(None, key, series.key).ratio(), default=None)
+    return key if key and _is_outward(words[key]) else None

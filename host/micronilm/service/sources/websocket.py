@@ -2,14 +2,14 @@
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
 import aiohttp
 
 from micronilm.service.config import HomeAssistant, tls_context
-from micronilm.service.links import Down, Refused
+from micronilm.service.links import Down, Unwelcome
 
 _PATIENCE_S = 15
 _HEARTBEAT_S = 20
@@ -42,7 +42,7 @@ class Connection:
 
 
 @asynccontextmanager
-async def connected(settings: HomeAssistant) -> AsyncIterator[Connection]:
+async def connected(settings: HomeAssistant, called: Callable[..., str]) -> AsyncIterator[Connection]:
     url = settings.url.rstrip("/")
     address = url if url.endswith("/websocket") else f"{url}/api/websocket"
     tls, timeout = tls_context(settings.ca_file), aiohttp.ClientTimeout(_PATIENCE_S)
@@ -56,11 +56,14 @@ async def connected(settings: HomeAssistant) -> AsyncIterator[Connection]:
                 await connection.receive()
                 await socket.send_json({"type": "auth", "access_token": settings.token})
                 if (await connection.receive())["type"] != "auth_ok":
-                    raise Refused(f"Home Assistant at {url} refused the token; make a long-lived one in your profile")
+                    advice = f"renew {called('home_assistant.token')}, and start again"
+                    raise Unwelcome(f"Home Assistant at {url} refused the token; {advice}")
             yield connection
     except aiohttp.ClientConnectorCertificateError:
-        raise Down(f"the certificate of {url} is not trusted; check home_assistant.ca_file") from None
+        raise Down(f"the certificate of {url} is not trusted; check {called('home_assistant.ca_file')}") from None
     except aiohttp.WSServerHandshakeError:
-        raise Down(f"{url} did not answer as Home Assistant; check home_assistant.url") from None
+        raise Down(f"{url} did not answer as Home Assistant; check {called('home_assistant.url')}") from None
     except (aiohttp.ClientError, OSError):
-        raise Down(f"cannot reach Home Assistant at {url}; check that it runs, and home_assistant.url") from None
+        raise Down(
+            f"cannot reach Home Assistant at {url}; check that it runs, and {called('home_assistant.url')}"
+        ) from None

@@ -16,11 +16,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from micronilm.discovery.recogniser.kinds import KINDS, kind_called
 from micronilm.errors import MicronilmError
 from micronilm.service.config import Config, Web
+from micronilm.service.feed import Feed
 from micronilm.service.learning import Learning
 from micronilm.service.owner import Owner
 from micronilm.service.sending import Sending
 from micronilm.service.state import REPORT, State
-from micronilm.service.station import Station
 from micronilm.service.web.guard import Guard, add_headers
 from micronilm.service.web.login import address_of, greeting
 from micronilm.table.units import LATEST_S
@@ -70,7 +70,7 @@ class _Login(_Word):
 @dataclass
 class _Part:
     name: str
-    watts: int | None = None  # None while it is not metered
+    watts: int | None = None  # None while it is not metered, or the mains is not known
     wh: int | None = None
     running: bool = False
     editable: bool = False
@@ -81,11 +81,11 @@ class _Part:
 
 class Page:
     def __init__(
-        self, config: Config, state: State, station: Station, owner: Owner, learning: Learning, sending: Sending | None
+        self, config: Config, state: State, feed: Feed, owner: Owner, learning: Learning, sending: Sending | None
     ) -> None:
-        self._state, self._view, self._owner, self._learning = state, station.view, owner, learning
-        self._config, self._sending = config, sending
-        self._timezone = getattr(station.zone, "key", None)  # with none, the browser's own
+        self._state, self._view, self._owner, self._learning = state, feed.station.view, owner, learning
+        self._config, self._feed, self._sending = config, feed, sending
+        self._timezone = getattr(feed.station.zone, "key", None)  # with none, the browser's own
 
     def application(self, guard: Guard) -> web.Application:
         async def login(request: web.Request) -> web.Response:
@@ -106,11 +106,12 @@ class Page:
         self._learning.want_report()
         view, home, report = self._view, self._owner.stored, self._state.path / REPORT
         said = {kind_called(name): True for name in home.has} | dict.fromkeys(home.lacks, False)
+        present = self._feed.present()
         now = view.summary() | {
             "time": view.unix_s,
-            "mains": view.mains_w,
+            **present._asdict(),
             "mains_wh": view.mains_wh,
-            "parts": [asdict(part) for part in self._parts()],
+            "parts": [asdict(part) for part in self._parts(is_known=present.parts_age_s is not None)],
             "status": self._learning.status(),
             "kinds": {kind: said.get(kind) for kind in KINDS},
             "report": str(report.stat().st_mtime_ns) if report.exists() else None,
@@ -123,15 +124,16 @@ class Page:
         }
         return web.json_response(now)
 
-    def _parts(self) -> list[_Part]:
+    def _parts(self, *, is_known: bool) -> list[_Part]:
         """What is metered, as the owner has last put it, and then what is known of but is not in the model."""
         view, plugs, totals_wh = self._view, self._owner.plugs().values(), self._view.reading()["wh"]
         parts: dict[str, _Part] = {}
         for position, metered in enumerate(view.names):
             label = (self._learning.label_of(metered) or "other") if position < view.appliances else metered
             part = parts.setdefault(label, _Part(label, wh=totals_wh.get(label, 0), editable=label in plugs))
-            part.watts = (part.watts or 0) + view.watts[position]
-            part.running |= view.running[position] and label != "other"
+            if is_known:
+                part.watts = (part.watts or 0) + view.watts[position]
+                part.running |= view.running[position] and label != "other"
         parts["other"] = parts.pop("other")  # last, even if it stands for one that was just rejected
         for column in self._owner.columns():
             part = parts.setdefault(column.label, _Part(column.label))

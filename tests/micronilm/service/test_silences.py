@@ -1,4 +1,7 @@
-"""Uneven readings become seconds, by the rules that `convert` has for a file."""
+"""Uneven readings become seconds: what a silence means, and what a meter's own word on its health adds."""
+
+from itertools import pairwise
+from random import Random
 
 import numpy as np
 import pandas as pd
@@ -7,22 +10,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import micronilm
-from micronilm.service.config import Role, Series
-from micronilm.service.holding import Sampler, used_watts
+from micronilm.service.readings.sampler import Sampler
+from micronilm.service.readings.series import Role, Rules, Series
 from micronilm.table.spans import held_s, kwh_of
+from tools.service import policies
 
-A, B = Series(Role.MAINS, "a"), Series(Role.MAINS, "b")
+A, B = Series(Role.GRID, "a"), Series(Role.GRID, "b")
 SOLAR, EXPORT = Series(Role.SOLAR, "solar"), Series(Role.EXPORT, "export")
+NOON_S = 12 * 3600
 
 
 class Seconds:
-    def __init__(self, series=(A,), **options):
+    def __init__(self, series=(A,), **rules):
         self.watts = {}
-        self.sampler = Sampler(series, self._take, **options)
+        self.sampler = Sampler(series, self._take, Rules(**rules))
 
     def _take(self, first_s, seconds, flows):
         assert first_s == next(reversed(self.watts), first_s - 1) + 1, "each second comes once, in order"
-        self.watts |= dict.fromkeys(range(first_s, first_s + seconds), used_watts(flows))
+        self.watts |= dict.fromkeys(range(first_s, first_s + seconds), flows and flows.mains)
 
     def play(self, readings, until_s):
         """Each is (time, watts) or (time, watts, series). The clock ticks in between, as it does live."""
@@ -82,8 +87,34 @@ def test_an_idle_phase_does_not_keep_a_dead_meter_alive():
 
 def test_solar_is_added_back_and_export_taken_off():
     readings = [(0, 300), (10, 2000, SOLAR), (10, 0), (10, 1700, EXPORT), (20, None, SOLAR), (30, 0, EXPORT), (30, 400)]
-    watts = Seconds((A, SOLAR, EXPORT)).play(readings, 40).watts
-    assert [watts[second] for second in (5, 15, 25, 35)] == [300, 300, None, 400]
+    readings = [(NOON_S + time_s, *rest) for time_s, *rest in [*readings, (40, 0, SOLAR)]]
+    watts = Seconds((A, SOLAR, EXPORT)).play(readings, NOON_S + 50).watts
+    assert [watts[NOON_S + second] for second in (5, 15, 25, 35, 45)] == [300, 300, None, None, 400]
+
+
+def test_a_quiet_phase_comes_back_with_the_meter():
+    busy = [(time_s, 100 + time_s % 7) for time_s in [*range(0, 600, 10), *range(20_000, 20_100, 10)]]
+    watts = Seconds((A, B)).play([(0, 50, B), *busy], 20_100).watts
+    assert watts[10_000] is None and watts[20_050] == 150 + 20_050 % 7
+
+
+def test_a_phase_that_kept_a_beat_of_its_own_is_not_merely_quiet():
+    busy = [(time_s, 100 + time_s % 7) for time_s in range(0, 2000, 10)]
+    watts = Seconds((A, B)).play([*busy, *((time_s, 900, B) for time_s in range(0, 500, 10))], 2000).watts
+    assert watts[400] == 1001 and watts[1000] is None
+
+
+def test_a_meter_that_is_set_to_a_slower_beat_loses_one_step():
+    readings = [(time_s, 500) for time_s in [*range(0, 600, 10), *range(600, 6001, 300)]]
+    assert Seconds().play(readings, 6000).ws == pytest.approx(500 * 5700, abs=500 * 20)
+
+
+def test_a_meter_that_says_it_is_online_may_be_silent_for_hours_and_one_that_is_offline_is_a_gap_at_once():
+    seconds = Seconds()
+    seconds.sampler.hear_health(A, True, 0)
+    assert seconds.play([(0, 2000)], 4 * 3600).ws == 2000 * 4 * 3600
+    seconds.sampler.hear_health(A, False, 4 * 3600)
+    assert seconds.play([(4 * 3600 + 100, 50)], 4 * 3600 + 110).ws == 2000 * 4 * 3600 + 500
 
 
 def test_a_retained_value_does_not_bring_a_dead_meter_to_life():
@@ -128,3 +159,31 @@ def test_it_agrees_with_convert_on_a_home_assistant_export(tmp_path):
     sure_kwh = states[699] * 300 / 3.6e6  # what was booked before the long silence proved to be an outage
     converted_kwh = kwh_of(table["mains"].to_numpy(), held_s(table["time"].to_numpy()))
     assert live_kwh - sure_kwh == pytest.approx(converted_kwh, rel=0.002)
+
+
+@pytest.fixture(scope="module", params=["simulated", "houses/redd3", "days/refit9", "more_houses/ukdale1"])
+def day(request):
+    if request.param == "simulated":
+        return policies.a_day_of(micronilm.simulate_home(2, 8), Random(0))
+    return policies.a_day_of(pd.read_csv(request.getfixturevalue("shared_data") / f"{request.param}.csv.gz"), Random(0))
+
+
+@pytest.mark.parametrize("policy", policies.POLICIES)
+def test_a_day_comes_within_one_percent_however_it_is_sent_and_a_death_is_a_gap(day, policy):
+    readings, died_s = policy(day, Random(1)), day[len(day) // 2][0]
+    assert abs(policies.energy_error(day, [readings])) < 0.01
+    dead_s = 1800 if policy in policies.WITH_A_BEAT else 7 * 3600
+    assert policies.held_through_a_death_s(readings, died_s, dead_s) < policies.MOST_HELD_S
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_and_so_it_does_with_a_policy_for_each_phase(day, seed):
+    assert abs(policies.energy_error(day, policies.on_phases(day, Random(seed)))) < 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_change_of_policy_costs_no_more_than_one_silence(day, seed):
+    """The first after a beat is given up cannot be told from a death."""
+    spans = policies.booked([policies.in_turns(day, Random(seed))], day[-1][0])
+    gaps = [first_s for (earlier_s, seconds, _), (first_s, _, _) in pairwise(spans) if first_s > earlier_s + seconds]
+    assert len(gaps) <= 2

@@ -1,0 +1,60 @@
+"""The series that a source is made of, and what their numbers mean."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+WATTS_IN = {"mW": 0.001, "W": 1, "kW": 1e3, "MW": 1e6, "VA": 1, "kVA": 1e3}
+WH_IN = {"mWh": 0.001, "Wh": 1, "kWh": 1e3, "MWh": 1e6}
+UNITS = (*WATTS_IN, *WH_IN)
+
+
+class Role(StrEnum):
+    """Each is also its section under [source], but for the grid, which is [source] itself."""
+
+    GRID = "grid"  # what passes the meter: signed, or the import if there is an export
+    EXPORT = "export"
+    SOLAR = "solar"
+    BATTERY = "battery"  # signed, or the discharge if there is a charge
+    CHARGE = "charge"
+
+
+class Series(NamedTuple):
+    role: Role
+    address: str = ""  # a topic or an entity
+    key: str = ""  # within JSON
+    unit: str | None = None  # the owner's word, which overrules a label
+    usual_unit: str | None = None  # for a value that has no label
+    invert: bool | None = None
+    direction: str = ""  # the key of a word that gives its sign
+
+    def unit_of(self, label: str | None) -> str | None:
+        return self.unit or label or self.usual_unit
+
+    def setting(self, name: str = "") -> str:
+        return ".".join(filter(None, ("source", "" if self.role is Role.GRID else self.role, name)))
+
+    @property
+    def place(self) -> str:
+        return " ".join(filter(None, (self.address, self.key))) or "the lines"
+
+
+class Flows(NamedTuple):
+    """Watts, as a table's columns have them."""
+
+    mains: int
+    grid: float
+    solar: float = 0
+    battery: float = 0
+
+
+class Rules(NamedTuple):
+    """What is known of a source before it is heard."""
+
+    hold_s: int | None = None  # how long a value lasts, by the owner's word
+    on_change: bool = False  # repeats are not passed on, so no beat can show
+    is_plug: bool = False
+    is_judged: bool = False  # by a board, which finds its own faults
+
+
+PLAIN = Series(Role.GRID, usual_unit="W")  # of a source that has just one value
+PLUG = Series(Role.GRID)
