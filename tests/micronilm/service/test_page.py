@@ -1,6 +1,8 @@
 """The page in real Chromium, on a phone's screen and by touch."""
 
 import asyncio
+import re
+import signal
 from contextlib import contextmanager
 
 import pytest
@@ -25,7 +27,7 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
-def phone(url):
+def phone(url, failures="status of 40"):
     """Fails if the page asks anything of another address, or has a fault in a script."""
     with chromium(need("chromium")) as browser:
         tab = browser.new_page(viewport={"width": WIDTH, "height": 740}, has_touch=True, is_mobile=True)
@@ -36,7 +38,7 @@ def phone(url):
         tab.on("console", lambda message: message.type == "error" and complaints.append(message.text))
         tab.goto(url)
         yield tab
-        assert all("status of 40" in str(complaint) for complaint in complaints), complaints
+        assert all(re.search(failures, str(complaint)) for complaint in complaints), complaints
         assert all(request.startswith(url.partition("login")[0]) for request in requests)
 
 
@@ -108,10 +110,62 @@ def test_the_token_is_asked_for_once(tmp_path):
             expect(tab.locator("#mains")).to_have_text("300\xa0W")
 
     async def serve():
-        page = Page(service.config, service.state, service.station, service.owner, service.learning, None)
+        page = Page(service.config, service.state, service.feed, service.owner, service.learning, None)
         async with TestServer(page.application(Guard("right"))) as server:
             await asyncio.to_thread(visit, str(server.make_url("/")))
 
     with parts(tmp_path) as service:
         service.play(300, 5)
         asyncio.run(serve())
+
+
+def test_an_old_reading_is_dimmed_and_a_dead_meters_parts_are_unknown(tmp_path):
+    def visit(url):
+        with phone(url + "login#right") as tab:
+            expect(tab.locator("h1")).to_have_text("2.2\xa0kW measured", use_inner_text=True, ignore_case=True)
+            expect(tab.locator("h1")).to_have_css("opacity", "1")
+            wait(13 * 60)
+            expect(tab.locator("#age")).to_have_text("Last reading 13 minutes ago")
+            expect(tab.locator("h1")).to_have_css("opacity", "0.35")
+            expect(tab.locator("h1")).to_have_text("2.2\xa0kW", use_inner_text=True)
+            wait(3 * 3600)
+            expect(tab.locator("#mains")).to_have_text("No reading")
+            expect(tab.locator("#parts b")).to_have_text(["unknown", "unknown"])
+
+    def wait(seconds):
+        service.clock.now_s += seconds
+        service.feed.advance()
+
+    async def serve():
+        page = Page(service.config, service.state, service.feed, service.owner, service.learning, None)
+        async with TestServer(page.application(Guard("right"))) as server:
+            await asyncio.to_thread(visit, str(server.make_url("/")))
+
+    with parts(tmp_path) as service:
+        service.play(2200, 5)
+        asyncio.run(serve())
+
+
+def test_the_page_notices_a_service_that_hangs_and_outlives_an_outage(learned_folder):
+    with Served(learned_folder) as served:
+        served.write([2500])
+        served.until(lambda now: now["mains"])
+        with phone(served.link, "ERR_CONNECTION") as tab:
+            drawn = tab.frame_locator("#report").locator("body.drawn")
+            drawn.wait_for()
+            served.process.send_signal(signal.SIGSTOP)
+            try:
+                expect(tab.locator("#problem")).to_have_text("The service does not answer.", timeout=30_000)
+                expect(tab.locator("h1")).to_have_css("opacity", "0.35")
+            finally:
+                served.process.send_signal(signal.SIGCONT)
+            (served.state / "report.html").touch()
+            expect(refresh := tab.get_by_role("button", name="Bring the report up to date")).to_be_visible()
+            served.__exit__()
+            refresh.tap()
+            expect(tab.locator("#problem")).to_have_text("The service does not answer.")
+            served.__enter__().write([300])
+            expect(tab.locator("#mains")).to_have_text("300\xa0W", timeout=60_000)
+            refresh.tap()
+            expect(refresh).to_be_hidden()
+            drawn.wait_for()

@@ -1,6 +1,9 @@
 // Shows what is on now, and passes on what the owner says. It follows the report's format.js. Names are set only as text.
 
 const POLL_MS = 2000;
+const PATIENCE_MS = 8000; // with a service that hangs
+const PARTS_FRESH_S = 60;
+const SILENT = "The service does not answer.";
 
 const byId = (id) => document.getElementById(id);
 const copyOf = (id) => byId(id).content.firstElementChild.cloneNode(true);
@@ -12,6 +15,7 @@ const rows = new Map();
 const menus = new Map();
 
 let now = null;
+let answeredMs = 0;
 let shownReport = null;
 let shownLayout = null;
 
@@ -20,26 +24,50 @@ function tell(element, text) {
   element.hidden = !text;
 }
 
+function sayAge(seconds) {
+  const units = Object.entries({ day: DAY_S, hour: HOUR_S, minute: 60 });
+  const [unit, unitS] = units.find(([, unitS]) => seconds >= 2 * unitS) ?? ["second", 1];
+  return new Intl.RelativeTimeFormat("en").format(-Math.round(seconds / unitS), unit);
+}
+
+/** The status and the whole text, or null if they do not come in time. */
+async function request(path, options = {}) {
+  try {
+    const response = await fetch(path, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
+    return { ok: response.ok, status: response.status, text: await response.text() };
+  } catch {
+    return null;
+  }
+}
+
 /** Returns why it was refused, or "". */
 async function post(path, body = {}) {
-  try {
-    const headers = { "Content-Type": "application/json" };
-    const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) });
-    if (!response.ok) return await response.text();
-  } catch {
-    return "The service does not answer.";
-  }
+  const headers = { "Content-Type": "application/json" };
+  const answer = await request(path, { method: "POST", headers, body: JSON.stringify(body) });
+  if (!answer?.ok) return answer?.text || SILENT;
   await refresh();
   return "";
 }
 
+/** A reading goes on ageing while the service is silent. */
+function showAge(isAnswering) {
+  const ageS = now?.age_s == null ? null : now.age_s + (isAnswering ? 0 : (Date.now() - answeredMs) / 1000);
+  const isLate = !isAnswering || now.is_late;
+  document.body.classList.toggle("stale", isLate);
+  byId("basis").hidden = isLate || now.mains === null;
+  tell(byId("age"), ageS === null ? "" : `Last reading ${sayAge(ageS)}`);
+}
+
 async function refresh() {
-  const response = await fetch("now").catch(() => null);
-  if (response?.status === 401) return location.assign("login");
-  document.body.classList.toggle("stale", !response?.ok);
-  if (!response?.ok) return tell(byId("problem"), "The service does not answer.");
+  const answer = await request("now");
+  if (answer?.status === 401) return location.assign("login");
+  if (!answer?.ok) {
+    showAge(false);
+    return tell(byId("problem"), SILENT);
+  }
   const earlier = now;
-  now = await response.json();
+  [now, answeredMs] = [JSON.parse(answer.text), Date.now()];
+  showAge(true);
   byId("node").textContent = now.node;
   byId("mains").textContent = now.mains === null ? "No reading" : sayPower(now.mains);
   byId("demo").hidden = !now.is_demo;
@@ -50,7 +78,7 @@ async function refresh() {
   showParts();
   showKinds();
   // One that only has newer readings waits to be asked for, so that it does not change under the reader.
-  if (now.report && (!shownReport || now.report_revision !== earlier.report_revision)) showReport();
+  if (now.report && (!shownReport || now.report_revision !== earlier.report_revision)) await showReport();
   byId("refresh").hidden = now.report === shownReport;
 }
 
@@ -68,13 +96,16 @@ function showParts() {
     byId("seen").hidden = !unmetered.length;
     byId("seen").querySelector("summary").textContent = `Other loads that were seen (${unmetered.length})`;
   }
+  const isOld = now.parts_age_s > PARTS_FRESH_S;
+  byId("parts").classList.toggle("stale", isOld);
+  tell(byId("when"), isOld ? `As of ${sayAge(now.parts_age_s)}` : "Right now");
   for (const part of now.parts) {
     const button = rows.get(part.name).firstElementChild;
     const [title, watts, bar, total] = button.children;
     const [name, guess] = title.children;
     name.textContent = spoken(part.name);
     tell(guess, part.confidence ? `${part.confidence}% guess` : "");
-    watts.textContent = part.watts === null ? "" : part.watts ? sayPower(part.watts) : "off";
+    watts.textContent = sayState(part);
     total.textContent = part.wh === null ? inPlaceOfTotal(part) : sayEnergy(part.wh / 1000);
     bar.style.width = `${now.mains ? Math.min(100, (100 * part.watts) / now.mains) : 0}%`;
     button.classList.toggle("running", part.running);
@@ -82,6 +113,11 @@ function showParts() {
     button.disabled = !part.editable;
     button.onclick = () => askName(part.name);
   }
+}
+
+function sayState(part) {
+  if (part.watts === null) return part.wh === null ? "" : "unknown";
+  return part.watts ? sayPower(part.watts) : "off";
 }
 
 function inPlaceOfTotal(part) {
@@ -102,10 +138,12 @@ function showKinds() {
   }
 }
 
-function showReport() {
-  if (shownReport) frame.contentWindow.location.reload();
-  else frame.src = "report";
-  [shownReport, frame.hidden, byId("refresh").hidden] = [now.report, false, true];
+/** It is asked for first, since a frame whose load fails would lose the report that it has. */
+async function showReport() {
+  const wanted = now.report;
+  if (!(await request("report", { method: "HEAD" }))?.ok) return tell(byId("problem"), SILENT);
+  frame.contentWindow.location.replace(new URL(`report?made=${wanted}`, location));
+  [shownReport, frame.hidden, byId("refresh").hidden] = [wanted, false, true];
 }
 
 function ask({ title, about, advice, name = "", save, reject }) {
@@ -151,6 +189,7 @@ function askWhatRan({ from, to }) {
 
 frame.onload = () => {
   const page = frame.contentDocument;
+  if (!page) return (shownReport = null); // it failed after all, and the next answer brings it again
   page.addEventListener("micronilm:appliance", ({ detail }) => askName(detail.name));
   page.addEventListener("micronilm:span", ({ detail }) => askWhatRan(detail));
   for (const link of page.querySelectorAll("a[href^=http]")) link.target = "_blank";
@@ -162,6 +201,6 @@ byId("refresh").onclick = showReport;
 byId("send").onclick = () => post("send");
 
 for (;;) {
-  if (!document.hidden || !now) await refresh();
+  if (!document.hidden || !now) await refresh().catch(console.error);
   await new Promise((wake) => setTimeout(wake, POLL_MS));
 }
