@@ -11,7 +11,7 @@ ingress: true
 ingress_port: 8427
 panel_icon: mdi:home-lightning-bolt
 panel_title: Appliances
-# It is stopped for a backup, so that no database is copied while it is written.
+# It is stopped for a backup, so that no database is copied while it is written. The recorder makes up for that time.
 backup: cold
 backup_exclude: ["*/cache", "*/state/.serve-work"]
 options:
@@ -22,8 +22,17 @@ options:
 schema:
   name: match(^[a-z0-9_]{1,24}$)
   power_entities: [str]
-  solar_entity: str?
+  power_unit: list(W|kW|VA|kVA|Wh|kWh)?
+  invert_power: bool?
   export_entity: str?
+  export_unit: list(W|kW|Wh|kWh)?
+  solar_entity: str?
+  solar_unit: list(W|kW|Wh|kWh)?
+  battery_entity: str?
+  battery_unit: list(W|kW|Wh|kWh)?
+  invert_battery: bool?
+  charge_entity: str?
+  charge_unit: list(W|kW|Wh|kWh)?
   plugs:
     - name: str
       entity: str

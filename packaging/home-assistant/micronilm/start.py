@@ -17,6 +17,24 @@ from micronilm.service.config import Prices, config_of
 from micronilm.service.running import serve
 
 _PATIENCE_S = 30
+_SIGNALS = ("export", "solar", "battery", "charge")
+
+# The option that stands for each setting of the source.
+_OPTIONS = {
+    "source.entity": "power_entities",
+    "source.unit": "power_unit",
+    "source.invert": "invert_power",
+    "source.battery.invert": "invert_battery",
+    **{f"source.{signal}.{setting}": f"{signal}_{setting}" for signal in _SIGNALS for setting in ("entity", "unit")},
+}
+# So that a problem names only what the owner can find.
+_NAMES = {
+    **_OPTIONS,
+    **{f"source.{signal}": f"{signal}_entity" for signal in _SIGNALS},
+    "source": "power_entities",
+    "mqtt": "the Mosquitto add-on",
+    "home_assistant": "this add-on's access to Home Assistant",
+}
 
 
 def _broker(supervisor: str, token: str) -> dict[str, Any]:
@@ -32,11 +50,15 @@ def _broker(supervisor: str, token: str) -> dict[str, Any]:
 
 def _settings(options: dict[str, Any], place: argparse.Namespace, token: str) -> dict[str, Any]:
     if not options["power_entities"]:
-        raise MicronilmError("on the Configuration tab, add your mains' sensor of power to power_entities")
-    flows = {flow: {"entity": entity} for flow in ("solar", "export") if (entity := options.get(f"{flow}_entity"))}
+        raise MicronilmError("on the Configuration tab, add your meter's sensor of power or energy to power_entities")
+    source: dict[str, Any] = {}
+    for setting, option in _OPTIONS.items():
+        *sections, key = setting.split(".")[1:]
+        if options.get(option) and all(options.get(f"{signal}_entity") for signal in sections):
+            (source.setdefault(sections[0], {}) if sections else source)[key] = options[option]
     return {
         "name": options["name"],
-        "source": {"entity": options["power_entities"], **flows},
+        "source": source,
         "plugs": {plug["name"]: plug["entity"] for plug in options["plugs"]},
         "report": {key: options[key] for key in Prices.model_fields if key in options},
         "home_assistant": {"url": f"{place.supervisor}/core/websocket", "token": token},
@@ -53,7 +75,8 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     options = json.loads(Path(place.data, "options.json").read_bytes())
     try:
-        serve(config_of(_settings(options, place, os.environ.pop("SUPERVISOR_TOKEN"))), Path(place.data, "state"))
+        settings = _settings(options, place, os.environ.pop("SUPERVISOR_TOKEN"))
+        serve(config_of(settings, _NAMES), Path(place.data, "state"))
     except MicronilmError as error:
         sys.exit(f"micronilm: {error}")
 

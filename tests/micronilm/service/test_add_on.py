@@ -3,6 +3,8 @@
 import asyncio
 import json
 import re
+import runpy
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -13,10 +15,14 @@ import yaml
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from micronilm import MicronilmError
+from micronilm.service.config import config_of
+from micronilm.service.readings.series import Role, Series
+from micronilm.service.state import WORK
 from rigs.broker import PASSWORD, USER
 from rigs.home_assistant import HomeAssistantCore
 from rigs.running import wait_until
-from tools.service.process import Served
+from tools.service.process import STDIN, Served
 
 ADD_ON = Path(__file__).parents[3] / "packaging" / "home-assistant" / "micronilm"
 MANIFEST = yaml.safe_load((ADD_ON / "config.yaml").read_text())
@@ -28,6 +34,35 @@ def test_the_manifest_and_the_image_agree():
     assert command[command.index("--port") + 1] == str(MANIFEST["ingress_port"]) and "--ingress" in command
     required = {name for name, kind in MANIFEST["schema"].items() if not str(kind).endswith("?")}
     assert MANIFEST["options"].keys() == required and "ports" not in MANIFEST
+
+
+def test_a_backup_copies_no_database_while_it_is_written():
+    assert MANIFEST["backup"] == "cold" and f"*/state/{WORK}" in MANIFEST["backup_exclude"]
+
+
+def test_the_add_ons_problems_name_only_options_that_it_has():
+    names = runpy.run_path(ADD_ON / "start.py")["_NAMES"]
+    entities = {"source": {"entity": "sensor.a"}, "home_assistant": {"url": "http://host", "token": "a"}}
+    called = config_of(entities, names).called
+    settings = {
+        "source.invert",
+        "source.battery.invert",
+        *(Series(role).setting(end) for role in Role for end in ("", "unit")),
+    }
+    assert {called(setting) for setting in settings} <= MANIFEST["schema"].keys()
+    assert "." not in called("mqtt.host", "mqtt.port", "home_assistant.url", "home_assistant.token")
+    with pytest.raises(MicronilmError, match="^solar_entity must be an entity"):
+        config_of(entities | {"source": {"entity": "sensor.a", "solar": {"entity": "PV"}}}, names)
+
+
+def test_the_unit_starts_it_again_after_a_crash_but_not_after_a_refusal(tmp_path):
+    unit = ADD_ON.parents[1] / "micronilm.service"
+    [final] = re.findall(r"^RestartPreventExitStatus=(\d+)$", unit.read_text(), re.M)
+    with Served(tmp_path, STDIN + "unit = 7") as refused:
+        assert refused.finish() == int(final)
+    crashing = "from micronilm.service import running; from micronilm.cli.main import main; running.serve = abs; main()"
+    crashed = subprocess.run([sys.executable, "-c", crashing, *Served(tmp_path).command[3:]], capture_output=True)
+    assert crashed.returncode not in (0, int(final)) and b"Traceback" in crashed.stderr
 
 
 def supervisor(home, broker):
@@ -67,11 +102,12 @@ def test_it_starts_from_its_options(tmp_path, broker, monkeypatch):
 
         options = {"name": "flat", "power_entities": ["sensor.l1", "sensor.l2"], "solar_entity": "sensor.pv"}
         options |= {"plugs": [{"name": "tv", "entity": "sensor.l2"}], "price": 0.3, "currency": "€"}
-        options |= {"rates": ["00:00-07:00=0.1"], "standing_charge": 0.5}
+        options |= {"rates": ["00:00-07:00=0.1"], "standing_charge": 0.5, "solar_unit": "W"}
+        options |= {"battery_entity": "sensor.battery", "invert_battery": True}
         assert options.keys() <= MANIFEST["schema"].keys()
         (tmp_path / "options.json").write_text(json.dumps(options))
         with served:
-            served.until(lambda now: now["mains"] == 320)
+            served.until(lambda now: now["mains"] == 220)
             wait_until(lambda: home.state("sensor.flat_solar_power") == "800")
             assert served.ask("/", Host="home.example")[0] == 200
         kept = b"".join(path.read_bytes() for path in served.state.rglob("*") if path.is_file()) + served.log.encode()
@@ -83,6 +119,6 @@ def test_it_starts_from_its_options(tmp_path, broker, monkeypatch):
 
     monkeypatch.setenv("SUPERVISOR_TOKEN", TOKEN)
     with HomeAssistantCore(tmp_path / "home", broker) as home:
-        for entity, watts in ("sensor.l1", -500), ("sensor.l2", 20), ("sensor.pv", 800):
+        for entity, watts in ("sensor.l1", -500), ("sensor.l2", 20), ("sensor.pv", 800), ("sensor.battery", 100):
             home.record(entity, [(time.time(), watts)], unit_of_measurement="W")
         asyncio.run(run())
