@@ -3,6 +3,7 @@
 import json
 import stat
 import subprocess
+import sys
 import time
 
 import pytest
@@ -132,6 +133,11 @@ def test_a_broker_with_tls_must_be_trusted(tmp_path, broker):
     assert "mqtt.tls" in refusal(Served(tmp_path, TOPIC + mqtt_section(broker)))
     with Served(tmp_path, f'{TOPIC}{mqtt_section(broker)}ca_file = "{certificate}"') as served:
         served.until(lambda _: "The page is at" in served.log)
+
+
+def test_a_job_whose_service_was_killed_before_it_spoke_ends_quietly():
+    job = subprocess.run([sys.executable, "-m", "micronilm.service.jobs"], input=b"", capture_output=True)
+    assert not job.stderr
 
 
 @pytest.mark.slow

@@ -43,7 +43,9 @@ def _end_with_the_service() -> None:
 
 
 def main() -> None:
-    job = Job.model_validate_json(sys.stdin.readline())
+    if not (line := sys.stdin.readline()).endswith("\n"):  # the service was killed as it started this
+        return
+    job = Job.model_validate_json(line)
     threading.Thread(target=_end_with_the_service, daemon=True).start()
     if sys.platform != "win32" and not job.is_awaited:
         os.nice(_NICENESS)
