@@ -23,6 +23,7 @@ MOST_HELD_S = 700  # of a death: two missed heartbeats
 
 _DAYS_OF_EACH_HOME = 4
 _LONGEST_STEP_S = 200
+_OF_A_TOPIC = Rules()
 
 
 def _sent(
@@ -72,6 +73,10 @@ WITH_A_BEAT: tuple[Policy, ...] = (p1_reader, tasmota, esphome)
 POLICIES: tuple[Policy, ...] = (*WITH_A_BEAT, shelly, zigbee2mqtt, home_assistant)
 
 
+def rules_for(policy: Policy) -> Rules:
+    return Rules(on_change=policy is home_assistant)
+
+
 def in_turns(rows: Readings, dice: Random) -> Readings:
     """A meter whose settings are changed twice."""
     third = len(rows) // 3 + 1
@@ -86,7 +91,7 @@ def on_phases(rows: Readings, dice: Random) -> list[Readings]:
     return [dice.choice(POLICIES)(list(zip(times_s, share, strict=True)), dice) for share in shares]
 
 
-def booked(phases: Sequence[Readings], until_s: float) -> list[tuple[int, int, int]]:
+def booked(phases: Sequence[Readings], until_s: float, rules: Rules = _OF_A_TOPIC) -> list[tuple[int, int, int]]:
     """Each span's first second, its length and its watts."""
 
     def take(first_s: int, seconds: int, flows: Flows | None) -> None:
@@ -95,7 +100,7 @@ def booked(phases: Sequence[Readings], until_s: float) -> list[tuple[int, int, i
 
     spans: list[tuple[int, int, int]] = []
     series = [Series(Role.GRID, str(phase)) for phase in range(len(phases))]
-    sampler = Sampler(series, take, Rules())
+    sampler = Sampler(series, take, rules)
     heard = [(time_s, phase, watts) for phase, readings in enumerate(phases) for time_s, watts in readings]
     for time_s, phase, watts in sorted(heard):
         if time_s <= until_s:
@@ -105,16 +110,16 @@ def booked(phases: Sequence[Readings], until_s: float) -> list[tuple[int, int, i
     return spans
 
 
-def energy_error(rows: Readings, phases: Sequence[Readings]) -> float:
+def energy_error(rows: Readings, phases: Sequence[Readings], rules: Rules = _OF_A_TOPIC) -> float:
     times_s, watts = np.array(rows).T
-    booked_ws = sum(seconds * mean_w for _, seconds, mean_w in booked(phases, times_s[-1]))
+    booked_ws = sum(seconds * mean_w for _, seconds, mean_w in booked(phases, times_s[-1], rules))
     return float(booked_ws / (watts[:-1] @ np.diff(times_s)) - 1)
 
 
-def held_through_a_death_s(readings: Readings, died_s: float, dead_s: float) -> float:
+def held_through_a_death_s(readings: Readings, died_s: float, dead_s: float, rules: Rules) -> float:
     """How much of it was booked."""
     back_s = died_s + dead_s
-    spans = booked([[one for one in readings if not died_s < one[0] < back_s]], back_s + HOUR_S)
+    spans = booked([[one for one in readings if not died_s < one[0] < back_s]], back_s + HOUR_S, rules)
     return sum(max(0, min(first_s + seconds, back_s) - max(first_s, died_s)) for first_s, seconds, _ in spans)
 
 
@@ -138,9 +143,10 @@ def main() -> None:
             died_s = rows[0][0] + dice.uniform(0.4, 0.6) * (rows[-1][0] - rows[0][0])
             found.append(["on_phases", abs(energy_error(rows, on_phases(rows, dice))), np.nan, np.nan])
             for policy in *POLICIES, in_turns:
-                readings = policy(rows, dice)
-                gaps = [held_through_a_death_s(readings, died_s, each) < MOST_HELD_S for each in (1800, 3 * HOUR_S)]
-                found.append([policy.__name__, abs(energy_error(rows, [readings])), *map(float, gaps)])
+                readings, rules = policy(rows, dice), rules_for(policy)
+                held_s = [held_through_a_death_s(readings, died_s, each, rules) for each in (1800, 3 * HOUR_S)]
+                gaps = [float(each < MOST_HELD_S) for each in held_s]
+                found.append([policy.__name__, abs(energy_error(rows, [readings], rules)), *gaps])
     days = pd.DataFrame(found, columns=["policy", "error", "short", "long"]).groupby("policy", sort=False)
     print(
         days.agg(

@@ -16,7 +16,7 @@ from micronilm.table.units import HOUR_S, JOULES_PER_WH
 _BLIND_TICKS = 5  # of a long gap: enough for the metering to see that readings still come each second
 _NOTED_EVERY_S = 10  # how finely the journal follows the parts; a model answers no more often
 _AT_ONCE_S = 900  # a longer span is booked in turns, so that the page and the broker have theirs
-_MOST_GAPS = 1000
+_MOST_GAPS, _MOST_PUT_BACK = 1000, 20
 
 
 class Booking:
@@ -101,14 +101,21 @@ class Booking:
         self.mark.gaps[:1] = [(end_s, until_s)] * (end_s < until_s)
 
     def _book_as_it_came(self, unix_s: int, seconds: int, flows: Flows | None) -> None:
-        mark = self.mark
         if flows:
-            if self.has_a_past and mark.until_s is not None and unix_s > mark.until_s + 1:  # the two clocks drift
-                mark.gaps = [*mark.gaps[1 - _MOST_GAPS :], (mark.until_s, unix_s)]
-            elif mark.gaps and unix_s < mark.gaps[-1][1]:  # the clock was put back, and they would be booked twice
-                mark.gaps = [gap for gap in mark.gaps if gap[1] <= unix_s]
-            mark.until_s = unix_s + seconds
+            if self.mark.until_s is not None and abs(unix_s - self.mark.until_s) > 1:  # the two clocks drift
+                self._note_break(self.mark.until_s, unix_s)
+            self.mark.until_s = unix_s + seconds
         self._book(unix_s, seconds, flows)
+
+    def _note_break(self, from_s: int, to_s: int) -> None:
+        """A gap holds no time that was booked, even if the clock has been put back and then right."""
+        mark = self.mark
+        if to_s < from_s:
+            mark.gaps = [gap for gap in mark.gaps if gap[1] <= to_s]
+            mark.put_back_from_s = [*mark.put_back_from_s[1 - _MOST_PUT_BACK :], from_s]
+        elif self.has_a_past:
+            since_s = max(each_s for each_s in (from_s, *mark.put_back_from_s) if each_s <= to_s)
+            mark.gaps = [*mark.gaps[1 - _MOST_GAPS :], (since_s, to_s)]
 
     def _book(self, unix_s: int, seconds: int, flows: Flows | None) -> None:
         if self._next_s is not None and abs(unix_s - self._next_s) > 1:
@@ -120,7 +127,7 @@ class Booking:
         metering, offset_min = self._metering, utc_offset_min(unix_s, self._zone)
         grid_w = None
         if metering.view.grid_flows:
-            grid_w = max(round(flows.grid), 0), max(round(-flows.grid), 0), max(round(flows.solar), 0)
+            grid_w = round(flows.imported), round(flows.exported), max(round(flows.solar), 0)
         while unix_s < end_s:
             until_s = min(end_s, (unix_s // _NOTED_EVERY_S + 1) * _NOTED_EVERY_S)
             self._journal.measure(unix_s, until_s - unix_s, flows, self._measured)

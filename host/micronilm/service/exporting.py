@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from micronilm.errors import MicronilmError
 from micronilm.files import Kind
 from micronilm.service.history import MAINS
-from micronilm.service.journal import MEASURED, MINUTE_S, MINUTES, PART, SECONDS, Journal
+from micronilm.service.journal import EXPORTED, MEASURED, MINUTE_S, MINUTES, PART, SECONDS, Journal
 from micronilm.service.state import JOURNAL, is_own_file, read_notes, require_state
-from micronilm.table.flows import FLOWS, GRID, load_name
+from micronilm.table.flows import BOTH_WAYS, FLOWS, GRID, load_name
 from micronilm.table.storage import writing_table
 
 _HOURS_AT_ONCE = 1000
@@ -60,6 +60,8 @@ def _table(
     watts = {MAINS: np.rint(mains_ws / MINUTE_S)}
     for name in (name for name in FLOWS if (MEASURED, name) in amounts):
         watts[name] = np.rint((amounts[MEASURED, name] + mains_ws * (name == GRID)) / MINUTE_S)
+    if (MEASURED, EXPORTED) in amounts:
+        watts[BOTH_WAYS] = (np.rint(amounts[MEASURED, EXPORTED] / MINUTE_S) + watts[GRID].clip(max=0)).clip(min=0)
     parts_ws = dict.fromkeys((load_name(name) for (kind, _), name in names.items() if kind == PART), nothing)
     parts_ws["always_on"] = parts_ws.pop("always_on", nothing)
     for (kind, key), name in names.items():

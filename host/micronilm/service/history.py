@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from micronilm.service.database import Database
 from micronilm.service.readings.series import Flows
-from micronilm.table.flows import FLOWS, GRID
+from micronilm.table.flows import CARRIED
 from micronilm.table.units import DAY_S, HOUR_S
 
 MAINS = "mains"
@@ -59,10 +59,9 @@ class History(Database):
             first_s, seconds = first_s + taken_s, seconds - taken_s
 
     def add_flows(self, first_s: int, seconds: int, flows: Flows, measured: Sequence[str]) -> None:
-        """The mains, and the flows that are `measured`. The grid is left out where it is simply the mains."""
         self.add(MAINS, first_s, seconds, flows.mains)
-        for name in measured or [GRID] * (round(flows.grid) < 0):
-            self.add(name, first_s, seconds, round(getattr(flows, name)), SIGNED)
+        for name, watts in flows.to_keep(measured).items():
+            self.add(name, first_s, seconds, round(watts), SIGNED)
 
     def add_hour(self, series: str, hour: int, watts: "array[int]", shelf: Shelf = LOADS) -> None:
         if len(self._unsaved) >= _MOST_UNSAVED_HOURS:
@@ -112,17 +111,13 @@ class History(Database):
         """What is known between two times of one hour: the first second of each span, how many, and their flows."""
         hour, offset_s = divmod(since_s, HOUR_S)
         columns = [array(LOADS.typecode, self.read(MAINS, [hour]))]
-        columns += [array(SIGNED.typecode, self.read(name, [hour], SIGNED)) for name in FLOWS]
+        columns += [array(SIGNED.typecode, self.read(name, [hour], SIGNED)) for name in CARRIED]
         rows = zip(*(column[offset_s : offset_s + until_s - since_s] for column in columns), strict=True)
-        for (mains_w, *flows_w), alike in groupby(rows):
+        for (mains_w, grid_w, *others_w), alike in groupby(rows):
             seconds = len(list(alike))
             if mains_w != UNKNOWN:
-                grid_w, solar_w, battery_w = (0 if watts == UNKNOWN_FLOW else watts for watts in flows_w)
-                yield (
-                    since_s,
-                    seconds,
-                    Flows(mains_w, mains_w if flows_w[0] == UNKNOWN_FLOW else grid_w, solar_w, battery_w),
-                )
+                known_w = (0 if watts == UNKNOWN_FLOW else watts for watts in others_w)
+                yield since_s, seconds, Flows(mains_w, mains_w if grid_w == UNKNOWN_FLOW else grid_w, *known_w)
             since_s += seconds
 
 

@@ -12,11 +12,11 @@ from micronilm.service.database import Database
 from micronilm.service.history import MAINS
 from micronilm.service.readings.sampler import Memory
 from micronilm.service.readings.series import Flows
-from micronilm.table.flows import GRID
+from micronilm.table.flows import BOTH_WAYS, GRID
 
 MINUTE_S, MINUTES = 60, 60
 MEASURED, PART = "measured", "part"  # the kinds of column
-SECONDS = "seconds"  # a measured column: how many were booked
+SECONDS, EXPORTED = "seconds", "exported"  # measured columns: how many were booked, and what went out
 
 _VERSION = 1
 _SCHEMA = """
@@ -31,6 +31,7 @@ class Mark(BaseModel):
 
     until_s: int | None = None  # the end of the last second that was booked as it came
     gaps: list[tuple[int, int]] = []  # earlier times that were not booked, and that the source may yet supply
+    put_back_from_s: list[int] = []  # how far it had come each time that the clock was put back
     memory: Memory = Memory()
 
 
@@ -48,8 +49,11 @@ class Journal(Database):
         minute = unix_s // MINUTE_S
         self._add(minute, MEASURED, SECONDS, seconds)
         self._add(minute, MEASURED, MAINS, flows.mains * seconds)
-        for name in measured or [GRID] * (round(flows.grid) < 0):
-            self._add(minute, MEASURED, name, (getattr(flows, name) - flows.mains * (name == GRID)) * seconds)
+        for name, watts in flows.to_keep(measured).items():
+            if name != BOTH_WAYS:  # more of which cancels out in a minute, so it follows from the export
+                self._add(minute, MEASURED, name, (watts - flows.mains * (name == GRID)) * seconds)
+        if round(flows.exported):
+            self._add(minute, MEASURED, EXPORTED, flows.exported * seconds)
         if not self._open or self._open[-1][0] != minute:
             self._open.append([minute, 0])
         self._open[-1][1] += flows.mains * seconds

@@ -79,6 +79,7 @@ RIGHT = {
     ),
     "a counter": ('unit = "kWh"', every(10, 1, counted(1000, 24_341.5)), 1000),
     "a coarse counter": ('unit = "kWh"', every(60, 6, counted(500, 77, 1)), 3000),
+    "a counter of whole kWh": ('unit = "kWh"', every(300, 10, lambda at_s: 80 + (at_s + 17_700) // 18_000), 2000),
     "an hourly counter": ('unit = "Wh"', every(HOUR_S, 5, lambda at_s: 9_000_000 + at_s // 9), 2000),
     "a daily counter": (
         'unit = "kWh"',
@@ -208,6 +209,36 @@ def test_a_counter_and_a_turned_inverter_go_on_from_an_earlier_run(tmp_path):
     replayed(tmp_path / "turned", flows((-2000, -2500)), SOLAR)
     before_dawn = every(10, 1, lambda _: {"grid": 900, "pv": -300}, 20 * HOUR_S)
     assert replayed(tmp_path / "turned", before_dawn, SOLAR).wh == pytest.approx(1700, abs=1)
+
+
+def test_a_counter_does_not_make_up_for_a_time_that_another_source_booked(tmp_path):
+    counter = 'key = "kwh"\nunit = "kWh"'
+    replayed(tmp_path, every(60, 1, lambda at_s: {"kwh": counted(600, 70)(at_s)}), counter)
+    replayed(tmp_path, every(60, 2, lambda at_s: 600 + noise(at_s), HOUR_S))
+    back = every(60, 1, lambda at_s: {"kwh": counted(600, 71.8)(at_s)}, 3 * HOUR_S)
+    assert replayed(tmp_path, back, counter).wh == pytest.approx(2400, rel=0.01)
+
+
+def test_but_it_does_for_a_time_when_its_key_was_mistyped(tmp_path):
+    for hour, key in enumerate(("kwh", "kWh", "kwh")):
+        lines = every(60, 1, lambda at_s, hour=hour: {"kwh": counted(600, 70 + 0.6 * hour)(at_s)}, hour * HOUR_S)
+        outcome = replayed(tmp_path, lines, f'key = "{key}"\nunit = "kWh"')
+    assert outcome.wh == pytest.approx(1800, rel=0.01)
+
+
+@pytest.mark.parametrize(("wrong", "right", "scale"), [("Wh", "kWh", 1), ("kWh", "Wh", 1000)])
+def test_putting_a_counters_unit_right_makes_up_no_energy(tmp_path, wrong, right, scale):
+    replayed(tmp_path, every(60, 1, lambda at_s: scale * counted(600, 70)(at_s)), f'unit = "{wrong}"')
+    later = every(60, 1, lambda at_s: scale * counted(600, 75.4)(at_s), 9 * HOUR_S)
+    assert replayed(tmp_path, later, f'unit = "{right}"').wh == pytest.approx(600, rel=0.01)
+
+
+def test_a_battery_that_reports_late_makes_up_no_energy(tmp_path):
+    def state(at_s):
+        return {"grid": 300 + 3000 * (at_s // 300 % 2), "pv": -3000 * ((at_s - 60) // 300 % 2) * (at_s >= 60)}
+
+    outcome = replayed(tmp_path, every(10, 2.05, state), SOLAR.replace("solar", "battery"))
+    assert outcome.wh == pytest.approx(615, rel=0.1)
 
 
 def test_the_feeds_that_households_really_get(tmp_path, shared_data):

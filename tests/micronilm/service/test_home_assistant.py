@@ -146,6 +146,9 @@ def test_units_counters_the_time_that_it_was_stopped_and_a_token_that_is_revoked
         home.record("sensor.mislabelled", minutes(hour, 4, lambda at: 900 + at % 2), unit_of_measurement="kW")
         home.record("sensor.total", minutes(hour, 4, lambda at: 24_341 + at / 100), unit_of_measurement="kWh")
         home.record("sensor.pv", minutes(hour, 4, lambda at: 0.1 + at % 2 / 1000), unit_of_measurement="kW")
+        cut = [row for row in minutes(hour, 4, lambda at: 1200 + at % 2) if row[0] // 3600 != hour + 1]
+        home.record("sensor.power_cut", cut, **WATTS)
+        assert stored_wh("cut", "sensor.power_cut") == pytest.approx(2400, rel=0.01)
         assert stored_wh("changed", "sensor.mains") == pytest.approx(12_000, rel=0.001)
         solar = 'unit = "W"\n[source.solar]\nentity = "sensor.pv"'
         assert stored_wh("overruled", "sensor.mislabelled", solar) == pytest.approx(3003, rel=0.001)

@@ -115,7 +115,8 @@ def test_a_history_brings_its_flows_but_not_the_guesses_of_a_result(tmp_path):
     assert "without its estimates" in import_table(job).words
     history = History(tmp_path / "history.sqlite")
     assert not history.plugs() and array("i", history.read("grid", [START_S // 3600], SIGNED))[599] == -700
-    pd.testing.assert_frame_equal(next(pieces_of(job, [START_S // 3600], {})), table, check_dtype=False)
+    piece = next(pieces_of(job, [START_S // 3600], {}))
+    pd.testing.assert_frame_equal(piece, table.assign(both_ways=0), check_dtype=False)
 
 
 def test_a_solar_homes_report_has_its_flows(tmp_path):

@@ -66,6 +66,12 @@ def test_a_sensor_on_change_that_is_silent_for_hours_has_died():
     assert seconds.watts[300] == 2000 and seconds.watts[320] is seconds.watts[19_999] is None
 
 
+def test_a_power_cut_is_a_gap_in_the_record_of_an_entity_that_is_never_quiet():
+    before = [(time_s, 2000 + time_s % 7) for time_s in range(0, 3600, 10)]
+    watts = Seconds(on_change=True, is_recorded=True).play([*before, (7200, 300)], 7210).watts
+    assert watts[3500] == 2000 and watts[3700] is watts[7100] is None
+
+
 def test_hold_s_overrules_both():
     beat = [(time_s, 1000) for time_s in range(50)]
     assert Seconds(hold_s=86_400).play([*beat, (20_000, 0)], 20_000).ws == 1000 * 20_000
@@ -171,9 +177,10 @@ def day(request):
 @pytest.mark.parametrize("policy", policies.POLICIES)
 def test_a_day_comes_within_one_percent_however_it_is_sent_and_a_death_is_a_gap(day, policy):
     readings, died_s = policy(day, Random(1)), day[len(day) // 2][0]
-    assert abs(policies.energy_error(day, [readings])) < 0.01
+    rules = policies.rules_for(policy)
+    assert abs(policies.energy_error(day, [readings], rules)) < 0.01
     dead_s = 1800 if policy in policies.WITH_A_BEAT else 7 * 3600
-    assert policies.held_through_a_death_s(readings, died_s, dead_s) < policies.MOST_HELD_S
+    assert policies.held_through_a_death_s(readings, died_s, dead_s, rules) < policies.MOST_HELD_S
 
 
 @pytest.mark.parametrize("seed", range(3))

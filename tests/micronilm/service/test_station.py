@@ -45,6 +45,20 @@ def test_a_clock_that_jumps_moves_no_total_and_rewrites_no_history(tmp_path, jum
         assert history.hours(MAINS, START_S - 3600) == [HOUR]
 
 
+def test_a_start_before_the_clock_is_set_books_no_stored_time_again(tmp_path):
+    entity = '[source]\nentity = "sensor.a"\n[home_assistant]\nurl = "http://127.0.0.1:1"\ntoken = "a"'
+    for wrong_by_s in [0], [-86_400], [-2 * 86_400, 1000]:
+        with parts(tmp_path, entity) as service:
+            for service.clock.wrong_by_s in wrong_by_s:
+                service.play(3600, 100)
+            service.station.save()
+            service.station.booking.filled_until_s = START_S + 2000
+            while service.station.booking.is_behind:
+                service.station.booking.catch_up_a_little()
+            service.station.stop()
+    assert service.view.mains_wh == pytest.approx(400, abs=3)
+
+
 def test_a_full_disk_is_shown_and_loses_nothing_once_there_is_room(tmp_path):
     with parts(tmp_path) as service:
         service.play(3600, 100)

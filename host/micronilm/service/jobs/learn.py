@@ -14,7 +14,7 @@ from micronilm.service.history import MAINS, History
 from micronilm.service.jobs import Answer, Job
 from micronilm.service.jobs.tables import PERIOD_S, pieces_of, renamed
 from micronilm.service.state import HISTORY, HOME, MODEL, WORK
-from micronilm.table.flows import flow_names
+from micronilm.table.flows import carried_names
 from micronilm.table.frames import appliance_names
 from micronilm.table.units import DAY_S, HOUR_S
 from micronilm.wording import counted, duration
@@ -34,7 +34,7 @@ def learn(job: Job) -> Answer:
     if not pieces:
         raise MicronilmError("the history has no readings from the last years; check this computer's clock")
     table = pd.concat(pieces, ignore_index=True).dropna(axis=1, how="all")
-    table = table.drop(columns=flow_names(table))
+    table = table.drop(columns=carried_names(table))
     found = discover(table[["time", MAINS]], finds=home, timezone=job.timezone, region=job.region)
     model = compile(table, finds=found, fill=True, timezone=job.timezone)
     learned = f"{counted(len(model.core.names), 'appliance')} from {duration(len(table) * PERIOD_S)}"

@@ -14,16 +14,18 @@ from micronilm.service.jobs import Answer, Job
 from micronilm.service.state import HISTORY
 from micronilm.table.flows import (
     BATTERY,
+    BOTH_WAYS,
     GRID,
     LACKS_SOLAR,
     SOLAR,
-    flow_names,
+    carried_names,
+    grid_of,
     load_name,
     refuse_if_lacks_solar,
     solar_is_estimated,
 )
 from micronilm.table.frames import appliance_names, peeked, quantity_of
-from micronilm.table.spans import Spans, spans_of
+from micronilm.table.spans import Floats, Spans, spans_of
 from micronilm.table.units import HOUR_S
 from micronilm.wording import duration
 
@@ -41,7 +43,7 @@ def import_table(job: Job) -> Answer:
     refuse_if_lacks_solar(first)
     is_result = "other" in first.columns
     shelves = dict.fromkeys([MAINS, *([] if is_result else appliance_names(first))], LOADS)
-    shelves |= dict.fromkeys([] if solar_is_estimated(first) else flow_names(first), SIGNED)
+    shelves |= dict.fromkeys([] if solar_is_estimated(first) else carried_names(first), SIGNED)
     for spans in spans_of(pieces, list(shelves)):
         for batch in _batches(_hours_of(spans)):
             for (name, shelf), watts in zip(shelves.items(), _each_second(spans, batch, shelves.values()), strict=True):
@@ -59,13 +61,12 @@ def pieces_of(job: Job, hours: list[int], plugs: Mapping[str, str]) -> Iterator[
     flows = history.flows()
     for batch in _batches(hours):
         times_s = np.add.outer(np.array(batch) * HOUR_S, np.arange(0, HOUR_S, PERIOD_S)).ravel()
-        means = {MAINS: _means(history, MAINS, batch, LOADS)}
-        if SOLAR in flows or BATTERY in flows:  # a grid alone says nothing that the engines or the report could use
-            means |= {name: _means(history, name, batch, SIGNED) for name in flows}
-            was_all_drawn = pd.DataFrame({name: means[name] for name in flows if name != GRID}).isna().all(axis=1)
-            means[GRID] = means[GRID].fillna(means[MAINS].where(was_all_drawn))
+        mains_w = _seconds(history, MAINS, batch, LOADS)
+        means = {MAINS: _means(mains_w)}
+        if flows:
+            means |= _flows(mains_w, {name: _seconds(history, name, batch, SIGNED) for name in flows})
         for series, name in plugs.items():
-            watts, name = _means(history, series, batch, LOADS), load_name(name)
+            watts, name = _means(_seconds(history, series, batch, LOADS)), load_name(name)
             means[name] = watts.add(means[name], fill_value=0) if name in means else watts
         piece = pd.DataFrame({"time": times_s, **means}).dropna(subset=MAINS).round().astype({MAINS: np.int32})
         piece.attrs |= {"quantity": job.quantity, LACKS_SOLAR: False}
@@ -102,8 +103,26 @@ def _each_second(spans: Spans, hours: list[int], shelves: Iterable[Shelf]) -> It
         yield np.where(is_covered, watts[rows], np.array(shelf.unknown, shelf.typecode))
 
 
-def _means(history: History, series: str, hours: list[int], shelf: Shelf) -> "pd.Series[float]":
+def _flows(mains_w: Floats, stored_w: dict[str, Floats]) -> "dict[str, pd.Series[float]]":
+    """Their means. One that was not stored at some time, as before the panels were put up, follows from the rest."""
+    flows_w = {name: np.nan_to_num(watts) for name, watts in stored_w.items()}
+    grid_w = np.where(np.isnan(stored_w[GRID]), grid_of(mains_w, flows_w), stored_w[GRID])
+    both_ways_w = flows_w.pop(BOTH_WAYS, 0)
+    if SOLAR in flows_w:
+        rest_w = (mains_w - grid_w - flows_w.get(BATTERY, 0)).clip(min=0)
+        flows_w[SOLAR] = np.where(np.isnan(stored_w[SOLAR]), rest_w, flows_w[SOLAR])
+    flows_w |= {GRID: grid_w, BOTH_WAYS: both_ways_w - grid_w.clip(max=0)}
+    means = {name: _means(np.where(np.isnan(mains_w), np.nan, watts)) for name, watts in flows_w.items()}
+    means[BOTH_WAYS] += means[GRID].clip(upper=0)  # of all that went out, what the mean does not show
+    return means
+
+
+def _seconds(history: History, series: str, hours: list[int], shelf: Shelf) -> Floats:
+    """(periods, seconds), with NaN for not known."""
     watts = np.frombuffer(history.read(series, hours, shelf), shelf.typecode).reshape(-1, PERIOD_S)
-    is_known = watts != shelf.unknown
-    known_s = is_known.sum(axis=1)
-    return pd.Series((watts * is_known).sum(axis=1) / np.where(known_s >= PERIOD_S / 2, known_s, np.nan))
+    return np.where(watts == shelf.unknown, np.nan, watts)
+
+
+def _means(watts: Floats) -> "pd.Series[float]":
+    known_s = np.isfinite(watts).sum(axis=1)
+    return pd.Series(np.nansum(watts, axis=1) / np.where(known_s >= PERIOD_S / 2, known_s, np.nan))

@@ -6,7 +6,7 @@ from itertools import pairwise
 from micronilm.service.readings.series import Role, Series
 from micronilm.service.readings.suspicions import UNQUESTIONED_S
 from micronilm.service.readings.tracks import Track
-from micronilm.table.holds import STALL_LOAD_W
+from micronilm.table.holds import MAINS_STALL_S, STALL_LOAD_W
 from micronilm.table.plausible import FALLS_OF_A_NET_COUNTER, LARGEST_STEP_BACK_WH, LEAST_JUMP_WH, RESET_SHARE
 from micronilm.table.units import DAY_S, HOUR_S, JOULES_PER_WH
 from nilmcore.limits import MOST_WATTS
@@ -32,6 +32,11 @@ class Counter(Track):
     @property
     def has_wrong_unit(self) -> bool:
         return self._jumps >= _JUMPS_OF_A_WRONG_UNIT
+
+    @property
+    def longest_still_s(self) -> float:
+        """While a home draws anything. A counter of whole kWh may not move for many hours."""
+        return max(MAINS_STALL_S, self._finest_wh * JOULES_PER_WH / STALL_LOAD_W if self._finest_wh < math.inf else 0)
 
     def resume(self, since_s: float, wh: float) -> None:
         """From what an earlier run had booked."""

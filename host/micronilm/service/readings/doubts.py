@@ -14,7 +14,6 @@ from micronilm.service.readings.seconds import Sum, flows_of
 from micronilm.service.readings.series import Role, Series
 from micronilm.service.readings.supplies import Solar, Supply
 from micronilm.service.readings.tracks import Power
-from micronilm.table.holds import MAINS_STALL_S
 from micronilm.table.inverter import LONGEST_NIGHT_S, MOST_IDLE_W, goes_both_ways, is_only_import
 from micronilm.table.plausible import NOTHING_W, keeps_rising, too_small_for_watts
 from micronilm.table.sunshine import stands_in_sunshine, vanishes_by_day
@@ -73,7 +72,7 @@ class Doubts:
     def _of_the_meter(self, now_s: float, present: Sum | None, is_gap: bool) -> Iterator[str]:
         sampler, called = self._sampler, self._called
         grid = [track for series, track in sampler.tracks.items() if series.role is Role.GRID]
-        counted_s = max((track.changed_s for track in sampler.tracks.values() if isinstance(track, Counter)), default=0)
+        counters = [track for track in sampler.tracks.values() if isinstance(track, Counter)]
         is_counted = all(isinstance(track, Counter) for track in grid)
         absent = [track for track in grid if track.watts is None]
         absent_s = now_s - max([self._began_s, *(track.absent_since_s for track in absent)])
@@ -85,16 +84,12 @@ class Doubts:
                 yield f"no readings are coming{where}, as the meter is offline; check its power and its network"
             else:
                 yield f"no readings are coming{where}; check the meter, and {called('source')}"
-        elif is_counted and now_s - max(counted_s, self._began_s) > MAINS_STALL_S:
+        elif is_counted and all(now_s - max(one.changed_s, self._began_s) > one.longest_still_s for one in counters):
             yield f"the meter's counter has stood still for hours; check the meter, and {called('source')}"
         elif is_gap and present:
             yield f"the mains is more than a home can draw; check {called('source.unit')}"
-        if (
-            sampler.seconds.falls_short
-            and present
-            and sum(present) < 0
-            or (present and Role.SOLAR not in sampler.roles and sum(present) < _EXPORTING_W)
-        ):
+        may_lag = sampler.seconds.has_inverter and not sampler.seconds.falls_short
+        if present and present.mains < (0 if sampler.seconds.has_inverter else _EXPORTING_W) and not may_lag:
             self._below_zero_s = now_s
         if now_s - self._below_zero_s < _TOLD_FOR_S:
             yield self._below_zero()
@@ -102,11 +97,12 @@ class Doubts:
     def _below_zero(self) -> str:
         called, roles = self._called, self._sampler.roles
         signs = called("source.invert", *["source.battery.invert"] * (Role.BATTERY in roles))
-        if Role.SOLAR not in roles:
+        if not self._sampler.seconds.has_inverter:
             return f"the mains goes below zero, which counts as 0 W; give {called('source.solar')}, or check {signs}"
+        unit = called("source.solar.unit" if Role.SOLAR in roles else "source.battery.unit")
         return (
             "the flows add up to less than 0 W, so that time is a gap; check that no inverter or battery is left out, "
-            f"and {called('source.solar.unit')} and {signs}"
+            f"and {unit} and {signs}"
         )
 
     def _of_the_values(self, track: Power | Counter, now_s: float, is_last: bool) -> Iterator[str]:
@@ -150,7 +146,7 @@ class Doubts:
         glimpses = self._glimpses
         if glimpses and now_s - glimpses[-1][0] < _GLIMPSE_S:
             return
-        glimpses.append((now_s, *present))
+        glimpses.append((now_s, present.grid, present.solar, present.battery))
         recent = [row for row in islice(reversed(glimpses), _RECENT_S // _GLIMPSE_S + 1) if now_s - row[0] < _RECENT_S]
         recent = recent if len(recent) >= _FEWEST_RECENT else [*islice(reversed(glimpses), _FEWEST_RECENT)]
         if len(recent) >= _FEWEST_RECENT and now_s - glimpses[0][0] >= _RECENT_S - _GLIMPSE_S:

@@ -11,7 +11,7 @@ from micronilm.service.readings.seconds import Seconds, Sink, Sum
 from micronilm.service.readings.series import WATTS_IN, WH_IN, Role, Rules, Series
 from micronilm.service.readings.supplies import Solar, Supply
 from micronilm.service.readings.suspicions import Freeze
-from micronilm.service.readings.tracks import Power, Runs
+from micronilm.service.readings.tracks import Power, Runs, Track
 from micronilm.table.flows import NOISE_W
 from micronilm.table.inverter import MOST_IDLE_W
 from micronilm.table.units import DAY_S, QUARTER_S
@@ -25,7 +25,7 @@ class Memory(BaseModel):
     """What a later run goes on from, by each series' place."""
 
     turned: dict[str, bool] = {}  # whether a solar series is below zero as it produces
-    counters: dict[str, tuple[float, float]] = {}  # how far each was booked, and its Wh then
+    counters: dict[str, tuple[float, float]] = {}  # how far each was booked, and its Wh then; by its unit too
 
 
 class Sampler:
@@ -34,11 +34,11 @@ class Sampler:
     def __init__(
         self, series: Sequence[Series], sink: Sink, rules: Rules, zone: tzinfo = UTC, memory: Memory | None = None
     ) -> None:
-        self._rules, self._zone, self._memory = rules, zone, memory or Memory()
+        self._rules, self._zone, self._memory = rules, zone, (memory or Memory()).model_copy()
         self.tracks: dict[Series, Power | Counter] = {each: self._new_power(each) for each in series}
         self.roles = {each.role for each in series}
         self.freeze = Freeze(rests_at_zero=self.roles != {Role.GRID})
-        self.seconds = Seconds(sink, has_solar=Role.SOLAR in self.roles)
+        self.seconds = Seconds(sink, self.roles)
         self._unfrozen = Runs(0)
         self._now_s = self._changed_s = self._taken_s = -math.inf
         self._lost_s = math.inf
@@ -113,7 +113,7 @@ class Sampler:
         """By the latest readings, booked or not."""
         if self.freeze.is_false:
             return None
-        return _added((series.role, track.present_w()) for series, track in self.tracks.items())
+        return _added((track, track.present_w()) for track in self.tracks.values())
 
     def heard_s(self) -> float:
         """When the meter was last heard."""
@@ -137,7 +137,7 @@ class Sampler:
             if isinstance(track, Solar) and track.orientation and track.orientation.is_turned is not None:
                 turned[series.place] = track.orientation.is_turned
             if isinstance(track, Counter) and (wh := track.wh_at(self._taken_s)) is not None:
-                counters[series.place] = self._taken_s, wh
+                counters[_counter_key(series)] = self._taken_s, wh
         return Memory(turned=turned, counters=counters)
 
     def _new_power(self, series: Series) -> Power:
@@ -158,7 +158,7 @@ class Sampler:
         """So the energy of the time since they were last booked is not lost."""
         self._taken_s = now_s
         for series in self.tracks:
-            since_s, wh = self._memory.counters.get(series.place, (-math.inf, 0))
+            since_s, wh = self._memory.counters.get(_counter_key(series), (-math.inf, 0))
             if 0 <= now_s - since_s < _LONGEST_RESUMED_S and series.unit_of(None) in (*WH_IN, None):
                 self.tracks[series] = counter = Counter(series)
                 counter.resume(since_s, wh)
@@ -196,19 +196,27 @@ class Sampler:
     def _mind_the_sun(self, now_s: float) -> None:
         for solar in self.tracks.values() if Role.SOLAR in self.roles else ():
             if isinstance(solar, Solar):
-                rest = _added((one.role, track.present_w()) for one, track in self.tracks.items() if track is not solar)
-                solar.mind(now_s, sum(rest) if rest else None, not _DAWN_HOUR <= self.hour(now_s) < _DUSK_HOUR)
+                rest = _added((track, track.present_w()) for track in self.tracks.values() if track is not solar)
+                solar.mind(now_s, rest.mains if rest else None, not _DAWN_HOUR <= self.hour(now_s) < _DUSK_HOUR)
 
     def _take_until(self, until_s: float) -> None:
         while self._taken_s < until_s:
             is_live, end_s = self._unfrozen.take(self._taken_s)
             parts = []
-            for series, track in self.tracks.items():
+            for track in self.tracks.values():
                 watts, ends_s = track.take(self._taken_s)
-                parts.append((series.role, watts))
+                parts.append((track, watts))
                 end_s = min(end_s, ends_s)
             since_s, self._taken_s = self._taken_s, min(end_s, until_s)
-            self.seconds.add(since_s, self._taken_s, None if is_live is None else _added(parts))
+            flows_w = None if is_live is None else _added(parts)
+            self.seconds.add(since_s, self._taken_s, flows_w)
+            if flows_w and self._memory.counters:  # one that is no longer read would later book this time again
+                self._memory.counters = {}
+
+
+def _counter_key(series: Series) -> str:
+    """What was counted in a unit that has since been put right is no place to go on from."""
+    return f"{series.place} {series.unit_of(None)}"
 
 
 def _scaled(series: Series, value: float | None, unit: str) -> float | None:
@@ -219,10 +227,12 @@ def _scaled(series: Series, value: float | None, unit: str) -> float | None:
     return abs(amount) if series.role in (Role.EXPORT, Role.CHARGE) else amount
 
 
-def _added(parts: Iterable[tuple[Role, float | None]]) -> Sum | None:
+def _added(parts: Iterable[tuple[Track, float | None]]) -> Sum | None:
     grid_w = solar_w = battery_w = 0.0
     lacks_export = False
-    for role, watts in parts:
+    counted_w: dict[Role, list[float]] = {Role.GRID: [], Role.EXPORT: []}
+    for track, watts in parts:
+        role = track.series.role
         if watts is None:
             if role is not Role.EXPORT:
                 return None
@@ -231,8 +241,15 @@ def _added(parts: Iterable[tuple[Role, float | None]]) -> Sum | None:
             solar_w += watts
         elif role in (Role.GRID, Role.EXPORT):
             grid_w += watts if role is Role.GRID else -watts
+            if watts > 0 and isinstance(track, Counter):
+                counted_w[role].append(watts)
         else:
             battery_w += watts if role is Role.BATTERY else -watts
     if lacks_export and grid_w <= NOISE_W and solar_w + battery_w > MOST_IDLE_W:  # only then can any be going out
         return None
-    return grid_w, solar_w, battery_w
+    return Sum(grid_w, solar_w, battery_w, _both_ways_w(*counted_w.values()))
+
+
+def _both_ways_w(imports_w: list[float], exports_w: list[float]) -> float:
+    """Of the counters that run. Several at once are phases, which the supplier's meter sets against each other."""
+    return min(*imports_w, *exports_w) if len(imports_w) == len(exports_w) == 1 else 0

@@ -1,7 +1,10 @@
 """The series that a source is made of, and what their numbers mean."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
+
+from micronilm.table.flows import BOTH_WAYS, GRID
 
 WATTS_IN = {"mW": 0.001, "W": 1, "kW": 1e3, "MW": 1e6, "VA": 1, "kVA": 1e3}
 WH_IN = {"mWh": 0.001, "Wh": 1, "kWh": 1e3, "MWh": 1e6}
@@ -45,6 +48,20 @@ class Flows(NamedTuple):
     grid: float
     solar: float = 0
     battery: float = 0
+    both_ways: float = 0
+
+    @property
+    def imported(self) -> float:
+        return max(self.grid, 0) + self.both_ways
+
+    @property
+    def exported(self) -> float:
+        return max(-self.grid, 0) + self.both_ways
+
+    def to_keep(self, measured: Sequence[str]) -> dict[str, float]:
+        """The flows that are `measured`, and any other that the mains does not tell."""
+        names = [*(measured or [GRID] * (round(self.grid) < 0)), *[BOTH_WAYS] * bool(self.both_ways)]
+        return {name: getattr(self, name) for name in names}
 
 
 class Rules(NamedTuple):
@@ -52,6 +69,7 @@ class Rules(NamedTuple):
 
     hold_s: int | None = None  # how long a value lasts, by the owner's word
     on_change: bool = False  # repeats are not passed on, so no beat can show
+    is_recorded: bool = False  # by a recorder that does not say when it was down; only the meter's pace tells that
     is_plug: bool = False
     is_judged: bool = False  # by a board, which finds its own faults
 

@@ -159,7 +159,8 @@ class Power(Track):
         heard_s, alive_s, rules = self.heard_s, max(self.heard_s, self._vouched_s), self._rules
         if rules.hold_s:
             return alive_s + rules.hold_s, alive_s + rules.hold_s
-        beat = None if rules.on_change else self._pace.beat()
+        may_beat = not rules.on_change or rules.is_recorded and self.series.role is Role.GRID
+        beat = self._pace.beat() if may_beat else None
         idle_s = self._idle_s()
         if beat and (beat.is_sure or alive_s == heard_s and not (self.is_online or idle_s)):
             return heard_s + beat.due_s, heard_s + beat.patience_s

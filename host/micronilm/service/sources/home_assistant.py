@@ -176,8 +176,8 @@ class Entities(Link):
             if flows:
                 history.add_flows(first_s, seconds, flows, feed.station.measured)
 
-        feed = self._feed
-        return Sampler(feed.series, store, feed.rules, feed.station.zone, Memory(turned=feed.mains.memory().turned))
+        feed, rules = self._feed, self._feed.rules._replace(is_recorded=True)
+        return Sampler(feed.series, store, rules, feed.station.zone, Memory(turned=feed.mains.memory().turned))
 
 
 def _label_of(attributes: dict[str, Any]) -> str:
