@@ -16,7 +16,8 @@ from micronilm.reporting.bill import Bill
 from micronilm.reporting.moving import compared
 from micronilm.reporting.render import render
 from micronilm.reporting.summary import Summary, summarize_chunks
-from micronilm.reporting.tariff import Terms, tariff_of, tariffs_of
+from micronilm.reporting.tariff import tariff_of, tariffs_of
+from micronilm.reporting.terms import Terms
 from micronilm.table.zones import zone_called
 from micronilm.wording import duration
 

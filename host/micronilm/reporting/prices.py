@@ -1,7 +1,6 @@
 """A price for each stretch of time: its unit, how long it holds, and where there is none."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from micronilm.errors import MicronilmError
 from micronilm.importing.timeline import Timeline
 from micronilm.reporting.currency import Currency
 from micronilm.reporting.price_files import PriceRows, read_prices
+from micronilm.reporting.terms import PriceList
 from micronilm.table.frames import seconds_of
 from micronilm.table.spans import Floats, Spans
 from micronilm.table.units import DAY_S, HOUR_S, LATEST_S, QUARTER_S
@@ -40,7 +40,7 @@ class Prices:
 
 
 def prices_of(
-    source: "Path | str | pd.Series[float]",
+    source: PriceList,
     currency: Currency,
     unit: str = "",
     timezone: str | None = None,
@@ -53,7 +53,7 @@ def prices_of(
         rows = pd.DataFrame({"start": times_s.astype(np.float64), "end": np.nan, "price": values})
         given = PriceRows(rows, str(source.name or "the prices"))
     else:
-        given = read_prices(source, timezone, is_export=is_export)
+        given = source if isinstance(source, PriceRows) else read_prices(source, timezone, is_export=is_export)
     rows, own = _in_order(given), Currency.named_in(given.heading)
     if own.differs_from(currency):
         raise MicronilmError(f"{given.name} is in {own.sign} and the tariff in {currency.sign}; give one currency")

@@ -1,12 +1,11 @@
 """What a kWh costs or earns at each moment, and the standing charge."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from micronilm.errors import MicronilmError
 from micronilm.reporting.currency import Currency
 from micronilm.reporting.prices import Prices, prices_of
+from micronilm.reporting.terms import PriceList, Terms, is_amount, terms_in
 from micronilm.table.spans import Floats, Seconds
 from micronilm.table.units import DAY_S, QUARTER_S
 from micronilm.table.wall_clock import to_wall
@@ -28,23 +28,6 @@ _WHEN = re.compile(rf"(?:{_DATE}(?: *- *{_DATE})?)? *(?:{_DAY}(?: *- *{_DAY})?)?
 _A_KWH = "the price of one kWh, such as 0.30"
 _KWH_IN_A_DAYS_CHARGE = 5  # at the dearest
 _KWH_IN_A_SURCHARGE = 0.5
-
-PriceList: TypeAlias = "Path | str | pd.Series[float]"
-
-
-class Terms(TypedDict, total=False):
-    """A tariff as the flags, the API and a tariff's file give it. An amount may state its unit: "24.5p", "85/MWh"."""
-
-    price: float | str | None  # of a kWh, where no rate and no list of prices gives one
-    rates: Iterable[str]  # such as "00:30-07:30=0.09" or "jun-sep mon-fri 16:00-21:00=0.55"
-    prices: "PriceList | None"  # `time,price`
-    price_unit: str  # of a list that states none
-    vat: float  # per cent, on the list's prices
-    surcharge: float | str  # on each kWh of the list, after VAT
-    export_price: "float | PriceList | None"
-    standing_charge: float | str  # a day
-    currency: str
-    name: str
 
 
 @dataclass(frozen=True)
@@ -127,7 +110,7 @@ def tariff_of(
     rates = [rates] if isinstance(rates, str) else list(rates)
     if prices is None and (vat or surcharge):
         raise MicronilmError("VAT and a surcharge are added to a list of prices; give --prices, or the whole --price")
-    if price_unit and prices is None and (export_price is None or _is_amount(export_price)):
+    if price_unit and prices is None and (export_price is None or is_amount(export_price)):
         raise MicronilmError("--price-unit is for a list of prices; give an amount its own unit, as in 24.5c or 85/MWh")
     if price is None and prices is None:
         if rates or standing_charge or export_price is not None:
@@ -135,7 +118,7 @@ def tariff_of(
         return None
     money = currency if isinstance(currency, Currency) else Currency(currency)
     amounts = [price, standing_charge, surcharge, export_price, *(str(rate).partition("=")[2] for rate in rates)]
-    money = money.beside([str(amount) for amount in amounts if _is_amount(amount)])
+    money = money.beside([str(amount) for amount in amounts if is_amount(amount)])
     listed = None if prices is None else prices_of(prices, money, price_unit, timezone)
     money = listed.currency if listed else money
     flat = None if price is None else _not_negative(money, price, _A_KWH)
@@ -166,7 +149,7 @@ def _in_one_currency(own: Any, others: list[Any], money: Currency, timezone: str
         is_file = isinstance(other, str | Path)
         name = Path(other).stem if is_file else f"Tariff {len(tariffs) + 1}"
         try:
-            terms = _terms_in(Path(other)) if is_file else other
+            terms = terms_in(Path(other)) if is_file else other
             stated = Currency(terms.get("currency", ""))
             if money.sign and stated.sign and not stated.is_also(money):
                 raise MicronilmError(f"it is in {stated.sign!r} and another in {money.sign!r}; use one currency")
@@ -180,35 +163,8 @@ def _in_one_currency(own: Any, others: list[Any], money: Currency, timezone: str
     return tariffs
 
 
-def _terms_in(path: Path) -> dict[str, Any]:
-    """Lists of prices are looked for beside the file."""
-    try:
-        terms = {key.replace("-", "_"): value for key, value in tomllib.loads(path.read_text("utf-8-sig")).items()}
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
-        raise MicronilmError(f"it is not TOML ({error}); write lines such as price = 0.30") from error
-    kinds: dict[str, Any] = dict.fromkeys(Terms.__annotations__, int | float | str)
-    kinds |= {"rates": list, "vat": int | float, **dict.fromkeys(("prices", "price_unit", "currency", "name"), str)}
-    for key, value in terms.items():
-        if key not in kinds:
-            raise MicronilmError(f"there is no key {key!r}; a tariff has {', '.join(kinds)}")
-        if not isinstance(value, kinds[key]):
-            raise MicronilmError(
-                f"{key} cannot be {value!r}; write it as for the flag of that name, and rates as a list"
-            )
-    lists = [key for key in ("prices", "export_price") if key in terms and not _is_amount(terms[key])]
-    return terms | {key: str(path.parent / terms[key]) for key in lists}
-
-
-def _is_amount(given: object) -> bool:
-    return (
-        isinstance(given, int | float)
-        or isinstance(given, str)
-        and bool(re.fullmatch(r"[-−£€$ ]*\d*[.,]?\d+[^.\d]*", given))
-    )
-
-
 def _selling(given: "float | PriceList", money: Currency, unit: str, timezone: str | None) -> Schedule:
-    if isinstance(given, int | float) or isinstance(given, str) and _is_amount(given):
+    if isinstance(given, int | float) or isinstance(given, str) and is_amount(given):
         return Schedule(money.read(given, "what one exported kWh earns, such as 0.15"))
     return Schedule(listed=prices_of(given, money, unit, timezone, is_export=True))
 
@@ -230,7 +186,7 @@ def _not_negative(money: Currency, given: float | str, what: str, kwh_worth: flo
 def _rate_of(text: str, money: Currency) -> Rate:
     when, _, price = str(text).partition("=")
     found = _WHEN.fullmatch(when.strip().lower().replace("\N{EN DASH}", "-"))
-    if not found or not any(found.groups()) or not _is_amount(price.strip()):
+    if not found or not any(found.groups()) or not is_amount(price.strip()):
         raise _unreadable(text)
     first_date, first_month, last_date, last_month, first_name, last_name, *times = found.groups()
     first, end = (4 * int(times[at] or 0) + int(times[at + 1] or 0) // 15 for at in (0, 2))

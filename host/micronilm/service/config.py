@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from itertools import cycle
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -21,6 +21,7 @@ from pydantic import (
 
 from micronilm.board.routes import Cable, Route, ThroughBroker
 from micronilm.errors import MicronilmError
+from micronilm.reporting.terms import terms_from
 from micronilm.service.readings.series import UNITS, Role, Rules, Series
 from micronilm.table.flows import BATTERY, GRID, SOLAR
 from micronilm.table.units import DAY_S
@@ -187,12 +188,30 @@ class Web(_Section):
 
 
 class Prices(_Section):
-    """As `report` takes them."""
+    """A tariff's own keys, as `report` takes them, and these."""
 
-    price: float | None = None
-    currency: str = ""
-    rates: list[str] = []
-    standing_charge: float = 0
+    model_config = ConfigDict(extra="allow")
+    price_entity: _Entity | None = None
+    export_price_entity: _Entity | None = None
+    tariffs: Annotated[list[str], _ONE_OR_MORE] = []  # files, to compare
+
+    def terms(self, folder: Path) -> dict[str, Any]:
+        return terms_from(self.model_extra or {}, folder, *Prices.model_fields)
+
+    def entities(self) -> dict[str, str]:
+        """By the term that each stands for."""
+        given = {"prices": self.price_entity, "export_price": self.export_price_entity}
+        return {term: entity for term, entity in given.items() if entity}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        try:
+            terms = self.terms(Path())
+        except MicronilmError as error:
+            raise ValueError(f"cannot be read: {error}") from None
+        for term in terms.keys() & self.entities():
+            raise ValueError(f"has both {term} and an entity for the same; leave one out")
+        return self
 
 
 class Config(_Section):
@@ -206,6 +225,12 @@ class Config(_Section):
     web: Web = Web()
     report: Prices = Prices()
     _names: Mapping[str, str] = PrivateAttr({})
+    _folder: Path = PrivateAttr(Path())
+
+    @property
+    def folder(self) -> Path:
+        """That of the file, where other files that it names are looked for."""
+        return self._folder.absolute()
 
     def called(self, *settings: str) -> str:
         """These settings, as whoever installed the service knows them."""
@@ -228,7 +253,7 @@ class Config(_Section):
             raise ValueError("source.topic needs a broker; add [mqtt] with its host")
         if self.board_is_remote and (not self.mqtt or self.mqtt.uses_tls):
             raise ValueError("a remote board needs its broker; add [mqtt] as in its meter.toml, with no TLS")
-        if (self.plugs or (self.source and self.source.entity)) and not self.home_assistant:
+        if (self.plugs or self.report.entities() or (self.source and self.source.entity)) and not self.home_assistant:
             raise ValueError("entities need [home_assistant], with its url and a token; add it")
         for name in self.plugs:
             if fault := name_fault(name) if name else "a plug needs a name":
@@ -242,7 +267,7 @@ def load_config(path: Path) -> Config:
     if len(content) > _LARGEST_BYTES:
         raise MicronilmError(f"{path}: over {_LARGEST_BYTES >> 10} KiB is too large for settings; check the path")
     try:
-        return config_of(tomllib.loads(content.decode("utf-8-sig")))
+        return config_of(tomllib.loads(content.decode("utf-8-sig")), folder=path.parent)
     except MicronilmError as error:
         raise MicronilmError(f"{path}: {error}") from None
     except UnicodeDecodeError:
@@ -251,13 +276,13 @@ def load_config(path: Path) -> Config:
         raise MicronilmError(f"{path}: not valid TOML: {error}") from None
 
 
-def config_of(document: Mapping[str, object], names: Mapping[str, str] | None = None) -> Config:
+def config_of(document: Mapping[str, object], names: Mapping[str, str] | None = None, folder: Path = Path()) -> Config:
     """`names` are for an add-on: what it calls a setting, or all of a section."""
     try:
         config = Config.model_validate({key: value for key, value in document.items() if key not in _FOR_A_BOARD})
     except ValidationError as error:
         raise MicronilmError(_first_fault(error, names or {})) from None
-    config._names = names or {}
+    config._names, config._folder = names or {}, folder
     zone_called(config.timezone)
     if config.board() and not config.board_is_remote and "wifi" in document:
         return config.model_copy(update={"mqtt": None})  # it is the board's, and two of one name would undo each other

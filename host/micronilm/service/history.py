@@ -1,4 +1,4 @@
-"""The stored watts of the mains, the flows and each plug: SQLite, with a row for each hour (formats/service.md)."""
+"""The stored watts of the mains, the flows and each plug, and the prices of that time (formats/service.md)."""
 
 import sqlite3
 import zlib
@@ -22,6 +22,7 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS hours (series TEXT, hour INTEGER, known_s INTEGER, watts BLOB, UNIQUE (series, hour));
 CREATE INDEX IF NOT EXISTS coverage ON hours (series, hour, known_s);
 CREATE TABLE IF NOT EXISTS flows (series TEXT, hour INTEGER, known_s INTEGER, watts BLOB, UNIQUE (series, hour));
+CREATE TABLE IF NOT EXISTS prices (entity TEXT, time INTEGER, price REAL, unit TEXT, UNIQUE (entity, time));
 """
 _MOST_UNSAVED_HOURS = 5000  # 36 to 72 MB, while the disk is full
 _REACH_S = 19 * 365 * DAY_S  # what is dated earlier came from a clock that was not set
@@ -47,6 +48,7 @@ class History(Database):
     def __init__(self, path: Path, patience_s: float = 60) -> None:
         super().__init__(path, _VERSION, _SCHEMA, patience_s)
         self._unsaved: dict[tuple[Shelf, str, int], array[int]] = {}
+        self._unsaved_prices: list[tuple[str, int, float | None, str]] = []
 
     def add(self, series: str, first_s: int, seconds: int, watts: int, shelf: Shelf = LOADS) -> None:
         value = array(shelf.typecode, [min(watts, UNKNOWN - 1)])
@@ -68,9 +70,13 @@ class History(Database):
             del self._unsaved[next(iter(self._unsaved))]
         self._unsaved[shelf, series, hour] = watts
 
+    def add_price(self, entity: str, since_s: int, price: float | None, unit: str) -> None:
+        """It holds until the next, and replaces any of the same time. None is not known."""
+        self._unsaved_prices.append((entity, since_s, price, unit))
+
     def save(self) -> None:
         """After an sqlite3.Error, what was not saved is kept for the next try."""
-        if not self._unsaved:
+        if not (self._unsaved or self._unsaved_prices):
             return
         with self._opened() as database:
             database.execute("BEGIN IMMEDIATE")
@@ -80,7 +86,9 @@ class History(Database):
                     watts = array(shelf.typecode, [new if old == shelf.unknown else old for old, new in pairs])
                 row = series, hour, HOUR_S - watts.count(shelf.unknown), zlib.compress(watts, 1)
                 database.execute(f"REPLACE INTO {shelf.table} VALUES (?, ?, ?, ?)", row)
+            database.executemany("REPLACE INTO prices VALUES (?, ?, ?, ?)", self._unsaved_prices)
         self._unsaved.clear()
+        self._unsaved_prices.clear()
 
     def known_s(self) -> int:
         """How much of the mains is stored."""
@@ -94,7 +102,13 @@ class History(Database):
     def flows(self) -> list[str]:
         with self._opened() as database:
             stored = {name for (name,) in database.execute("SELECT DISTINCT series FROM flows")}
-        return [name for name in FLOWS if name in stored]
+        return [name for name in CARRIED if name in stored]
+
+    def prices(self, entity: str) -> list[tuple[int, float | None, str]]:
+        """Each one's time, amount and unit, oldest first."""
+        with self._opened() as database:
+            query = "SELECT time, price, unit FROM prices WHERE entity = ? ORDER BY time"
+            return database.execute(query, [entity]).fetchall()
 
     def hours(self, series: str, now_s: int | None = None) -> list[int]:
         """Those that have readings, oldest first. Given the time, none that a wrong clock put far from it."""

@@ -82,9 +82,12 @@ class Learning:
         return column.label if column else "" if self._state.notes.must_learn else metered
 
     async def check_prices(self) -> None:
-        """By the report's own rules, whose imports are too heavy for this process."""
-        if self._config.report != Prices():
-            await jobs.do(self._job("check prices"))
+        """By the report's own rules. Once they have passed, a list of prices that goes wrong stops no metering."""
+        notes, settings = self._state.notes, self._config.report.model_dump_json(exclude_defaults=True)
+        if settings != notes.checked_prices:
+            if self._config.report != Prices():
+                await jobs.do(self._job("check prices"))
+            notes.checked_prices, self._report_is_wrong = settings, True
 
     async def import_table(self, path: Path) -> None:
         """The same file is read only once, so `--history` can stay on a command line."""
@@ -196,11 +199,11 @@ class Learning:
         began_s = time.monotonic()
         self._doing = "Making the report"
         try:
-            if await self._unless_the_owner_speaks(self._job("report", is_awaited=self._report_is_wrong)):
+            if answer := await self._unless_the_owner_speaks(self._job("report", is_awaited=self._report_is_wrong)):
                 self._state.keep(REPORT)
                 self.report_revision += self._report_is_wrong
                 self._report_is_wrong = False
-                self._station.view.complain("", REPORT)
+                self._station.view.complain(answer.words, REPORT)
         except (MicronilmError, OSError) as error:
             self._station.view.complain(f"no report: {error}", REPORT)
         self._wants_report = False
@@ -228,6 +231,7 @@ class Learning:
             timezone=config.timezone,
             region=config.region,
             prices=config.report,
+            folder=config.folder,
             names=self.names(),
             plugs=self._owner.plugs(),
             **details,

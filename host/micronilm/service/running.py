@@ -23,6 +23,7 @@ from micronilm.service.sources.board import CabledBoard, RemoteBoard
 from micronilm.service.sources.demo import Demo
 from micronilm.service.sources.home_assistant import Entities
 from micronilm.service.sources.lines import Lines, standard_input
+from micronilm.service.sources.prices import PriceEntities
 from micronilm.service.state import HISTORY, State
 from micronilm.service.station import SAVE_INTERVAL_S, Station
 from micronilm.service.web.server import Page, listening
@@ -46,9 +47,11 @@ class _Service:
         owner, source = Owner(state, self._station), config.source
         self._learning = Learning(config, state, feed, owner)
         self._demo = None if source else Demo(feed)
-        entities = board = broker = None
+        entities = prices = board = broker = None
         if config.home_assistant and (config.plugs or (source and source.entity)):
             entities = Entities(config.home_assistant, config, feed, state)
+        if config.home_assistant and config.report.entities():
+            prices = PriceEntities(config.home_assistant, config, feed, state.notes)
         if config.mqtt:
             broker = Broker(config.mqtt, feed, state.notes, speaks=not config.board_is_remote)
             if source and source.topic:
@@ -56,7 +59,7 @@ class _Service:
         if address := config.board():
             own = broker if config.board_is_remote else None
             board = RemoteBoard(address, feed, state, own) if own else CabledBoard(address, feed, state)
-        self._links: list[Link] = [link for link in (entities, board, broker) if link]
+        self._links: list[Link] = [link for link in (entities, prices, board, broker) if link]
         self._sending = Sending(board, state, self._station) if board else None
         self._page = Page(config, state, feed, owner, self._learning, self._sending)
         self._has_begun = asyncio.Event()

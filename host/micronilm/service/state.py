@@ -43,6 +43,7 @@ class Notes(_Versioned):
     must_learn: bool = False  # the owner has said or brought something that the model does not know
     outcome: str = ""  # of the last compile, in words
     imported: str = ""  # which file --history last was
+    checked_prices: str = ""  # the settings of the tariff that last passed
     recorded: dict[str, tuple[str, int]] = {}  # by entities or a board: their series, and how far it has been read
     plug_names: dict[str, str] = {}  # by series: what the owner has renamed it to, or "" if it was rejected
     sent_digest: str = ""  # of the model that a board was last sent

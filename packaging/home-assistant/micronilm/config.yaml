@@ -40,3 +40,9 @@ schema:
   currency: str?
   rates: [str]
   standing_charge: float(0,)?
+  price_entity: str?
+  price_unit: str?
+  vat: float(0,100)?
+  surcharge: float?
+  export_price: float?
+  export_price_entity: str?

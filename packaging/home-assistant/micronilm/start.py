@@ -13,11 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from micronilm.errors import MicronilmError
+from micronilm.reporting.terms import Terms
 from micronilm.service.config import Prices, config_of
 from micronilm.service.running import serve
 
 _PATIENCE_S = 30
 _SIGNALS = ("export", "solar", "battery", "charge")
+_TARIFF = {*Terms.__annotations__, *Prices.model_fields} - {"name"}  # which here is the meter's
 
 # The option that stands for each setting of the source.
 _OPTIONS = {
@@ -32,6 +34,8 @@ _NAMES = {
     **_OPTIONS,
     **{f"source.{signal}": f"{signal}_entity" for signal in _SIGNALS},
     "source": "power_entities",
+    **{f"report.{option}": option for option in _TARIFF},
+    "report": "the tariff",
     "mqtt": "the Mosquitto add-on",
     "home_assistant": "this add-on's access to Home Assistant",
 }
@@ -60,7 +64,7 @@ def _settings(options: dict[str, Any], place: argparse.Namespace, token: str) ->
         "name": options["name"],
         "source": source,
         "plugs": {plug["name"]: plug["entity"] for plug in options["plugs"]},
-        "report": {key: options[key] for key in Prices.model_fields if key in options},
+        "report": {key: options[key] for key in _TARIFF if options.get(key) not in (None, "", [])},
         "home_assistant": {"url": f"{place.supervisor}/core/websocket", "token": token},
         "mqtt": _broker(place.supervisor, token),
         "web": {"host": place.listen, "port": int(place.port), "ingress": place.ingress},

@@ -104,6 +104,7 @@ def test_it_starts_from_its_options(tmp_path, broker, monkeypatch):
         options |= {"plugs": [{"name": "tv", "entity": "sensor.l2"}], "price": 0.3, "currency": "€"}
         options |= {"rates": ["00:00-07:00=0.1"], "standing_charge": 0.5, "solar_unit": "W"}
         options |= {"battery_entity": "sensor.battery", "invert_battery": True}
+        options |= {"price_entity": "sensor.price", "vat": 20, "export_price": 0.05}
         assert options.keys() <= MANIFEST["schema"].keys()
         (tmp_path / "options.json").write_text(json.dumps(options))
         with served:
@@ -121,4 +122,5 @@ def test_it_starts_from_its_options(tmp_path, broker, monkeypatch):
     with HomeAssistantCore(tmp_path / "home", broker) as home:
         for entity, watts in ("sensor.l1", -500), ("sensor.l2", 20), ("sensor.pv", 800), ("sensor.battery", 100):
             home.record(entity, [(time.time(), watts)], unit_of_measurement="W")
+        home.record("sensor.price", [(time.time(), 0.2)], unit_of_measurement="EUR/kWh")
         asyncio.run(run())

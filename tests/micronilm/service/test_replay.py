@@ -119,13 +119,51 @@ def test_a_history_brings_its_flows_but_not_the_guesses_of_a_result(tmp_path):
     pd.testing.assert_frame_equal(piece, table.assign(both_ways=0), check_dtype=False)
 
 
-def test_a_solar_homes_report_has_its_flows(tmp_path):
-    replayed(tmp_path, [(time_s, 700 + time_s % 3) for time_s in range(-7200, 0, 60)])
+def reported(folder, **terms):
+    shutil.copy(GOLDEN / "trees_live_v1.nilm", folder / "model.nilm")
+    (folder / WORK).mkdir(exist_ok=True)
+    write_report(Job(task="report", state=folder, names={"fridge": "fridge"}, timezone="UTC", prices=terms))
+    return (folder / WORK / "report.html").read_text("utf-8")
+
+
+def test_what_a_meter_counted_both_ways_is_in_its_totals_the_export_and_the_bill(tmp_path):
+    counters = 'key = "in"\nunit = "kWh"\n[source.export]\nkey = "out"\n[source.solar]\nkey = "pv"'
+    lines = [(900 * at, {"in": 50 + at / 4, "out": 20 + at / 2, "pv": 90 + at * 3 / 4}) for at in range(5)]
+    assert replayed(tmp_path, lines, counters).view.grid_wh == pytest.approx([1000, 2000, 3000], abs=2)
+    assert exported(tmp_path)[["mains", "grid", "both_ways"]].drop_duplicates().values.tolist() == [[2000, -1000, 1000]]
+    assert "$1.77" in reported(tmp_path, price=2.11, export_price=0.17, currency="$")
+
+
+def test_with_no_inverter_the_mains_is_all_that_the_meter_imported(tmp_path):
+    lines = [(900 * at, {"in": 50 + at / 2, "out": 20 + at / 4}) for at in range(5)]
+    outcome = replayed(tmp_path, lines, 'key = "in"\nunit = "kWh"\n[source.export]\nkey = "out"')
+    assert outcome.wh == pytest.approx(2000, abs=2)
+
+
+def test_the_counters_of_phases_are_set_against_each_other_as_the_supplier_does(tmp_path):
+    counters = 'key = ["a", "b"]\nunit = "kWh"\n[source.export]\nkey = "c"'
+    lines = [(900 * at, {"a": 50 + at / 4, "b": 20 + at / 2, "c": 90 + at / 4}) for at in range(5)]
+    assert replayed(tmp_path, lines, counters).view.grid_wh == pytest.approx([2000, 0], abs=2)
+
+
+def test_a_signed_meter_with_no_inverter_earns_its_export_even_within_a_row(tmp_path):
+    replayed(tmp_path, [(time_s, [4000, -2000][time_s // 5 % 2]) for time_s in range(0, 3601, 5)])
+    assert exported(tmp_path)[["mains", "grid", "both_ways"]].drop_duplicates().values.tolist() == [[2000, 1000, 1000]]
+    assert "$4.05" in reported(tmp_path, price=2.11, export_price=0.17, currency="$")
+
+
+def test_a_history_keeps_what_went_both_ways(tmp_path):
+    table = pd.DataFrame({"time": range(START_S, START_S + 600, 10), "mains": 500, "grid": -700, "solar": 1200})
+    table.assign(both_ways=90).to_csv(tmp_path / "past.csv", index=False)
+    import_table(job := Job(task="import", state=tmp_path, names={}, table=tmp_path / "past.csv"))
+    assert set(next(pieces_of(job, [START_S // 3600], {}))["both_ways"]) == {90}
+
+
+def test_the_time_before_a_home_had_panels_stays_in_its_bill(tmp_path):
+    replayed(tmp_path, [(time_s - 3600, watts) for time_s, watts in HOUR])
     replayed(tmp_path, [(time_s, {"grid": -watts, "pv": 3000, "out": 0, "in": 0}) for time_s, watts in HOUR], FLOWS)
-    shutil.copy(GOLDEN / "trees_live_v1.nilm", tmp_path / "model.nilm")
-    (tmp_path / WORK).mkdir()
-    write_report(Job(task="report", state=tmp_path, names={"fridge": "fridge"}, timezone="UTC"))
-    assert "3.00\xa0kWh" in (tmp_path / WORK / "report.html").read_text("utf-8")
+    page = reported(tmp_path, price=2.11, export_price=0.17, currency="$")
+    assert "$1.94" in page and "3.00\xa0kWh" in page
 
 
 @pytest.mark.slow

@@ -25,6 +25,7 @@ class Job(BaseModel):
     timezone: str | None = None
     region: str | None = None
     prices: Prices = Prices()
+    folder: Path = Path()  # of the settings
     plugs: dict[str, str] = {}  # likewise, by their series in the history
     table: Path | None = None  # to import
     board: BoardAddress | None = None  # to send to; `names` are then of its own model, and only those that changed

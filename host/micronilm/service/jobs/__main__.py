@@ -14,10 +14,9 @@ _NICENESS = 10
 
 def _answer(job: Job) -> Answer:
     if job.task == "check prices":
-        from micronilm.reporting.tariff import tariff_of
+        from micronilm.service.jobs.tariffs import check_prices
 
-        tariff_of(**job.prices.model_dump())
-        return Answer()
+        return check_prices(job)
     if job.task == "import":
         from micronilm.service.jobs.tables import import_table
 

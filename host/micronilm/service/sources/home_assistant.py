@@ -6,7 +6,6 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from difflib import get_close_matches
 from functools import partial
 from itertools import groupby
@@ -20,14 +19,13 @@ from micronilm.service.links import Down, Link
 from micronilm.service.readings.sampler import Memory, Sampler
 from micronilm.service.readings.series import PLUG, UNITS, Flows, Series
 from micronilm.service.sources.payloads import reading_of
-from micronilm.service.sources.websocket import Connection, connected
+from micronilm.service.sources.websocket import RECORDED_S, Connection, connected, unit_in
 from micronilm.service.state import HISTORY, State
-from micronilm.table.units import DAY_S, HOUR_S
+from micronilm.table.units import HOUR_S
 from micronilm.wording import listed
 
 _log = logging.getLogger(__name__)
 
-_RECORDED_S = 28 * DAY_S  # a recorder keeps ten days, unless it is told otherwise
 _UNITS_AWAITED_S = 60
 _ASKED_AT_ONCE_S = 6 * HOUR_S
 _ASKED_AGAIN_S = 60
@@ -69,8 +67,7 @@ class Entities(Link):
         try:
             async with self._connected() as connection:
                 await connection.ask("subscribe_entities", entity_ids=self._ids)
-                states = (await connection.receive())["event"]["a"]
-                self._hear(states)
+                self._hear(await connection.changes())
                 heard_s = self._feed.clock.unix_s()
                 if (fault := self._fault()) and not self.has_worked:
                     raise Down(f"{fault[1]}; {await self._suggestion(fault[0])}")
@@ -78,10 +75,7 @@ class Entities(Link):
                 catching_up = asyncio.create_task(self._catch_up(heard_s + 1))
                 while True:
                     self._view.complain(fault[1] if (fault := self._fault()) else "", self)
-                    event = (await connection.receive())["event"]
-                    states = event.get("a", {}) | {gone: {"s": "unavailable"} for gone in event.get("r", [])}
-                    states |= {entity: change.get("+", {}) for entity, change in event.get("c", {}).items()}
-                    self._hear(states)
+                    self._hear(await connection.changes())
         finally:
             if catching_up:
                 catching_up.cancel()
@@ -102,7 +96,7 @@ class Entities(Link):
     async def _suggestion(self, wanted: str) -> str:
         async with self._connected() as connection:
             states = await connection.ask("get_states")
-        powers = [one["entity_id"] for one in states if _label_of(one["attributes"]) in UNITS]
+        powers = [one["entity_id"] for one in states if unit_in(one["attributes"]) in UNITS]
         alike = get_close_matches(wanted, powers, cutoff=0)
         return "choose a sensor of power or energy" + (f", such as {listed(alike)}" if alike else "")
 
@@ -111,7 +105,7 @@ class Entities(Link):
             if not (state := states.get(entity.id)):
                 continue
             earlier = entity.label
-            entity.label = _label_of(state.get("a", {})) or earlier or ""
+            entity.label = unit_in(state.get("a", {})) or earlier or ""
             entity.state = state.get("s", entity.state)
             if "s" in state or entity.label != earlier:
                 value, unit = entity.reading(entity.state, entity.label)
@@ -151,18 +145,12 @@ class Entities(Link):
         read_as, read_s = notes.recorded.get(reading, (name, 0))
         if read_as != name:  # a plug that was moved: its past is another appliance's
             read_s = until_s
-        since_s = max(read_s if read_s <= until_s else 0, until_s - _RECORDED_S)
+        since_s = max(read_s if read_s <= until_s else 0, until_s - RECORDED_S)
         for first_s in range(since_s, until_s, _ASKED_AT_ONCE_S):
             rows: dict[str, Any] = {}
             for entity in entities:  # one at a time, as each state comes with its attributes, for the unit
-                rows |= await connection.ask(
-                    "history/history_during_period",
-                    start_time=datetime.fromtimestamp(first_s - 0.001, UTC).isoformat(),  # both ends are left out
-                    end_time=datetime.fromtimestamp(min(first_s + _ASKED_AT_ONCE_S, until_s), UTC).isoformat(),
-                    entity_ids=[entity.id],
-                    include_start_time_state=first_s == since_s,
-                    significant_changes_only=False,
-                )
+                end_s = min(first_s + _ASKED_AT_ONCE_S, until_s)
+                rows[entity.id] = await connection.recorded(entity.id, first_s, end_s, with_start=first_s == since_s)
             await asyncio.to_thread(_replay, rows, entities, sampler, history)
         await asyncio.to_thread(sampler.finish, until_s)
         await asyncio.to_thread(history.save)
@@ -180,15 +168,11 @@ class Entities(Link):
         return Sampler(feed.series, store, rules, feed.station.zone, Memory(turned=feed.mains.memory().turned))
 
 
-def _label_of(attributes: dict[str, Any]) -> str:
-    return str(attributes.get("unit_of_measurement") or "")
-
-
 def _replay(rows: dict[str, Any], entities: Sequence[_Entity], sampler: Sampler, history: History) -> None:
     changes = [(row["lu"], entity, row) for entity in entities for row in rows.get(entity.id, [])]
     for unix_s, together in groupby(sorted(changes, key=itemgetter(0)), itemgetter(0)):
         for _, entity, row in together:
-            value, unit = entity.reading(row["s"], _label_of(row.get("a", {})))
+            value, unit = entity.reading(row["s"], unit_in(row.get("a", {})))
             sampler.hear(entity.series, value, unix_s, unit)
         sampler.advance(unix_s)
     history.save()

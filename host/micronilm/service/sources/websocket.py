@@ -4,12 +4,16 @@ import asyncio
 import itertools
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from datetime import UTC, datetime
 from typing import Any
 
 import aiohttp
 
 from micronilm.service.config import HomeAssistant, tls_context
 from micronilm.service.links import Down, Unwelcome
+from micronilm.table.units import DAY_S
+
+RECORDED_S = 28 * DAY_S  # the most that is asked of a recorder; it keeps ten days, unless it is told otherwise
 
 _PATIENCE_S = 15
 _HEARTBEAT_S = 20
@@ -39,6 +43,28 @@ class Connection:
         if message.type != aiohttp.WSMsgType.TEXT:
             raise ConnectionError("the connection closed")
         return message.json()
+
+    async def changes(self) -> dict[str, Any]:
+        """The next after `subscribe_entities`, by entity. The first holds all that there are."""
+        event = (await self.receive())["event"]
+        states = event.get("a", {}) | {gone: {"s": "unavailable"} for gone in event.get("r", [])}
+        return dict(states | {entity: change.get("+", {}) for entity, change in event.get("c", {}).items()})
+
+    async def recorded(self, entity: str, first_s: int, end_s: int, *, with_start: bool) -> list[Any]:
+        """Its states with their attributes; if `with_start`, also the one that it had already."""
+        rows = await self.ask(
+            "history/history_during_period",
+            start_time=datetime.fromtimestamp(first_s - 0.001, UTC).isoformat(),  # both ends are left out
+            end_time=datetime.fromtimestamp(end_s, UTC).isoformat(),
+            entity_ids=[entity],
+            include_start_time_state=with_start,
+            significant_changes_only=False,
+        )
+        return list(rows.get(entity, []))
+
+
+def unit_in(attributes: dict[str, Any]) -> str:
+    return str(attributes.get("unit_of_measurement") or "")
 
 
 @asynccontextmanager
