@@ -1,5 +1,6 @@
 import os
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -14,3 +15,9 @@ def unavailable(reason):
 
 def need(program):
     return shutil.which(program) or unavailable(f"{program} is not installed")
+
+
+def first_release():
+    """The firmware that release 0.2.0 sent to a RISC-V board."""
+    with zipfile.ZipFile(GOLDEN / "release_v1.zip") as archive:
+        return {name: archive.read(name) for name in archive.namelist()}

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from micronilm.board.toolchain.interpreter import NATIVE_ARCHITECTURE, find_micropython
-from micronilm.board.toolchain.mpy import FIRMWARE_PACKAGES, compile_package
+from micronilm.board.toolchain.mpy import module_files, write_files
 
 _TOOLS = Path(__file__).parent
 WEBASSEMBLY = _TOOLS.parent / ".tools/node_modules/@micropython/micropython-webassembly-pyscript/micropython.mjs"
@@ -24,8 +24,7 @@ def firmware_folder(mode: str) -> Path:
     """nilmcore and meter as .mpy files."""
     folder = Path(tempfile.mkdtemp(prefix=f"micronilm-{mode}-"))
     atexit.register(shutil.rmtree, folder)
-    for package in FIRMWARE_PACKAGES:
-        compile_package(package, NATIVE_ARCHITECTURE if mode == "viper" else None, folder, flat=False)
+    write_files(folder, module_files(NATIVE_ARCHITECTURE if mode == "viper" else None))
     return folder
 
 

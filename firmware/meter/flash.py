@@ -7,6 +7,10 @@ if sys.implementation.name != "micropython":
     from array import array
     from io import BufferedIOBase
 
+# Only a restart gives back machine code and a heap that has grown. This file's length tells the next start, and no
+# later one, how much to leave out: 1 is the model, and 2 the radios too.
+SHEDDING_FILE = "short_of_memory"
+
 
 def read(name: str) -> "BufferedIOBase | None":
     return open(name, "rb") if name in os.listdir() else None  # noqa: SIM115 - the caller closes it

@@ -1,4 +1,4 @@
-"""Keeps the mains on the flash, as formats/history.md lays it out. Loaded only to write a record or to read some.
+"""Keeps the mains on the flash, as formats/history.md lays it out.
 
 Between writes the loop gathers a tally for each step: a count of readings times `ONE_READING`, plus their watts.
 """
@@ -13,7 +13,6 @@ if sys.implementation.name != "micropython":
 
     from nilmcore._host import const
 
-RARELY_USED = True
 
 VERSION = const(1)
 STEP_S = const(10)
@@ -28,8 +27,8 @@ _FOLDER = "history"
 _FILE_RECORDS = const(480)  # 40 hours, in 8 blocks
 _MOST_FILES = const(220)  # a year
 _BLOCK_BYTES = const(4096)
-RELEASE_BLOCKS = const(128)  # the firmware, the settings and the largest model
-_LISTING_BLOCKS = const(6)  # a release's folders
+RELEASE_BLOCKS = const(64)  # the firmware, the settings and the largest model of a board with no PSRAM
+_LISTING_BLOCKS = const(4)  # a release's folders
 _SAVING_BLOCKS = const(16)  # for new copies of the totals and the finds
 
 
@@ -90,8 +89,9 @@ def _path(place: int) -> str:
 def _has_room() -> bool:
     """What an update has already written counts towards the room that is kept for it."""
     facts = os.statvfs(".")
-    lacking = RELEASE_BLOCKS + _SAVING_BLOCKS - facts[0] * facts[3] // _BLOCK_BYTES
-    return lacking <= 0 or lacking <= min(_blocks("slot_a"), _blocks("slot_b"), RELEASE_BLOCKS)
+    release_blocks = max(RELEASE_BLOCKS, facts[0] * facts[2] // _BLOCK_BYTES // 8)  # a larger board has larger models
+    lacking = release_blocks + _SAVING_BLOCKS - facts[0] * facts[3] // _BLOCK_BYTES
+    return lacking <= 0 or lacking <= min(_blocks("slot_a"), _blocks("slot_b"), release_blocks)
 
 
 def _blocks(folder: str) -> int:

@@ -5,14 +5,14 @@ broker it is part of the firmware. A reply can be lost, so any call may be made 
 """
 
 import binascii
+import gc
 import hashlib
 import os
 import sys
 
-RARELY_USED = True
-
 _FOLDER = 0x4000
 _BLOCK_BYTES = 512
+_MORE_THAN_A_CHIP_HAS = 1 << 20
 
 
 def call(name: str, *arguments: object) -> object:
@@ -33,7 +33,9 @@ def _describe() -> "list[object]":
     import machine
 
     build = sys.implementation
-    return [sys.platform, build._machine, getattr(build, "_mpy", 0), machine.unique_id().hex()]
+    free_bytes = gc.mem_free()  # type: ignore[attr-defined]
+    psram = " and PSRAM" if free_bytes > _MORE_THAN_A_CHIP_HAS else ""
+    return [sys.platform, build._machine + psram, getattr(build, "_mpy", 0), machine.unique_id().hex()]
 
 
 def _read(path: str, offset: int, size: int) -> "str | None":
@@ -80,8 +82,7 @@ def _rename(old: str, new: str) -> None:
 def remove(path: str) -> None:
     mode = _mode(path)
     if mode & _FOLDER:
-        # One name at a time: a list of a whole release's would not fit beside a large model.
-        while name := _any_name(path):
+        for name in os.listdir(path):
             remove(path + "/" + name)
         os.rmdir(path)
     elif mode:
@@ -92,13 +93,6 @@ def _restart() -> None:
     """Only into a trial that has yet to begin."""
     if _mode("main.back"):
         raise SystemExit
-
-
-def _any_name(folder: str) -> str:
-    name = ""
-    for entry in os.ilistdir(folder):  # type: ignore[attr-defined]
-        name = entry[0]
-    return name
 
 
 def _make_folders(path: str) -> None:

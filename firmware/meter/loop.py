@@ -4,8 +4,9 @@ import gc
 import sys
 from array import array
 
-from meter.history import ONE_READING, RECORD_S, STEP_S, STEPS
-from meter.unloading import free_heaps, unload_rarely_used
+from meter.console.commands import answer
+from meter.heap import drop_overlays, free_heaps
+from meter.history import ONE_READING, RECORD_S, STEP_S, STEPS, append
 from nilmcore.edges import EDGE_READINGS, detect_edge, new_detector, new_median, running_median
 
 if sys.implementation.name != "micropython":
@@ -41,6 +42,11 @@ class Loop:
         self.sampler = sampler
         self.metering = metering
         self.transports = transports
+        self.broker: Any = None
+        for transport in transports:
+            self.broker = getattr(transport, "broker", self.broker)
+        if self.broker:
+            self.broker.board = self
         self.figures = {"uptime_s": 0, "lowest_heap": 1 << 29, "step_us": 0, "worst_step_us": 0}  # for `status`
         self.guards_radios = bool(transports)  # by raising MemoryError once the heap has taken their share
         self._view = metering.view
@@ -52,7 +58,7 @@ class Loop:
     def run(self, start_watchdog: "Callable[..., Any]") -> None:
         """Runs until Ctrl-C or a bug, and saves before it passes either on."""
         clock, metering, watchdog = self.clock, self.metering, None
-        self.guard_heap()
+        self._guard_heap()
         self.serial.send(dict(self._view.summary(), type="start"))
         due = clock.ticks_ms()
         try:
@@ -67,7 +73,7 @@ class Loop:
                     metering.save()
                     if self.sampler:
                         self.sampler.save()
-                    self.guard_heap()
+                    self._guard_heap()
                 self._report()
                 if watchdog:
                     watchdog.feed()
@@ -111,8 +117,6 @@ class Loop:
         unix_s = self.clock.unix_s()
         began_s = unix_s - (self.figures["uptime_s"] - 1 - self._span * RECORD_S) if unix_s else 0
         try:
-            from meter.history import append
-
             append(self._tallies, self._span, began_s, self._view.quantity == "real")
         except OSError:
             pass  # a flash that fails shows when the totals are saved
@@ -126,18 +130,20 @@ class Loop:
 
     def _tidy(self) -> None:
         if len(sys.modules) != self._modules:
-            unload_rarely_used()
+            drop_overlays()
             self._modules = len(sys.modules)
 
-    def _note_heap(self) -> "int | None":
-        """Returns what is free in the system heap."""
+    def _note_heap(self) -> "tuple[int | None, int | None]":
+        """Returns what is free in the system heap: now, and at its lowest."""
         self._tidy()
-        free_bytes, system_bytes, _ = free_heaps()
+        free_bytes, system_bytes, lowest_bytes = free_heaps()
         self.figures["lowest_heap"] = min(self.figures["lowest_heap"], free_bytes)
-        return system_bytes
+        return system_bytes, lowest_bytes
 
-    def guard_heap(self) -> None:
-        system_bytes = self._note_heap()
+    def _guard_heap(self) -> None:
+        system_bytes, lowest_bytes = self._note_heap()
+        if self._view.mode == "mains":  # a model that did not fit may have starved the radios as they started
+            system_bytes = lowest_bytes
         if self.guards_radios and system_bytes is not None and system_bytes < _LEAST_RADIO_BYTES:
             raise MemoryError
 
@@ -176,10 +182,7 @@ class Loop:
 
     def _answer(self, line: bytes) -> None:
         try:
-            from meter.console.commands import answer
-
             reply = answer(self, line)
-            del answer
             self._note_heap()
             self.serial.send(dict(reply, type="reply"))
         except MemoryError:

@@ -1,19 +1,21 @@
 """The entry point, which the board's main.py calls."""
 
 import gc
+import os
 import sys
+import time
+
+import machine
 
 from meter import flash
-from meter.unloading import unload_rarely_used
+from meter.heap import drop_overlays
+from meter.startup import assemble
 
 if sys.implementation.name != "micropython":
     from meter.loop import Loop
     from metering._host import Storage
     from nilmcore._host import const
 
-# Only a restart gives back machine code and a heap that has grown. This file's length tells the next start, and no
-# later one, how much to leave out: 1 is the model, and 2 the radios too.
-SHEDDING_FILE = "short_of_memory"
 # Collecting often keeps what lasts together, and so leaves whole blocks free: first for the model's tables.
 _STARTING_GARBAGE_BYTES = const(2048)
 _SETTLED_S = const(3600)  # a meter that has run this long fits, and needs only a fresh heap
@@ -21,17 +23,8 @@ _SETTLED_S = const(3600)  # a meter that has run this long fits, and needs only 
 
 def run(folder: str) -> None:
     """`folder` holds the settings and the model. Returns only by Ctrl-C; after a bug it restarts the board."""
-    import time
-
-    import machine
-
-    loop, shed = None, 0
+    loop, shed = None, _take_shedding()
     try:
-        gc.threshold(_STARTING_GARBAGE_BYTES)  # type: ignore[attr-defined]
-        from meter.startup import take_shedding
-
-        shed = take_shedding(SHEDDING_FILE)
-        del take_shedding
         loop = start(folder, shed, flash)
         loop.run(machine.WDT)
     except SystemExit:  # an update has arrived
@@ -43,23 +36,24 @@ def run(folder: str) -> None:
         time.sleep(10)  # room for a Ctrl-C, if it happens at every start
         try:
             if too_large:
-                flash.replace(SHEDDING_FILE, bytes(min(shed + 1, 2)))
+                flash.replace(flash.SHEDDING_FILE, bytes(min(shed + 1, 2)))
         finally:
             machine.reset()
 
 
 def start(folder: str, shed: int, storage: "Storage") -> "Loop":
     gc.threshold(_STARTING_GARBAGE_BYTES)  # type: ignore[attr-defined]
-    from meter.startup import assemble
-
     loop = assemble(folder, shed, storage)
-    del assemble
-    unload_rarely_used()
-    from meter.finishing import finish
-
-    finish(loop, storage is not flash)
-    del finish
-    unload_rarely_used()
+    drop_overlays()
     gc.collect()
     gc.threshold(gc.mem_free() // 16)  # type: ignore[attr-defined]
     return loop
+
+
+def _take_shedding() -> int:
+    try:
+        shed = os.stat(flash.SHEDDING_FILE)[6]
+        os.remove(flash.SHEDDING_FILE)
+    except OSError:
+        return 0
+    return shed

@@ -1,120 +1,148 @@
 """Builds the meter from the hardware and the files on the flash. What will not start is shown as a problem.
 
-The order serves the heap. The model comes early, and what is loaded after it fills the holes that its loader leaves.
+The order serves the heap. What needs room for a moment comes first, then the model, and then the metering's own code,
+which fills the holes that the loaders leave.
 """
 
 import gc
 import os
 import sys
+import time
+
+import machine
 
 from meter import flash
-from meter.unloading import unload_rarely_used
+from meter.adc.setup import start
+from meter.clock import Clock
+from meter.console.commands import answer
+from meter.console.selftest import selftest
+from meter.heap import drop_overlays
+from meter.installer import call
+from meter.loop import Loop
+from meter.radios.remote import serve
+from meter.radios.setup import set_up
+from meter.serial import Serial
+from meter.settings import DEFAULTS, load
+from metering import finds_reader, ledger_reader
+from metering.books import Metering
+from metering.discovery_engine import DiscoveryEngine
+from metering.engine import Engine
+from metering.home_assistant.announcing import announce
+from metering.home_assistant.roll import survey
+from metering.ledger_writer import save
+from metering.model_engine import ModelEngine
+from metering.view import View
+from nilmcore.model.decoder import Decoder
+from nilmcore.model.loader import Model
+from nilmcore.sections import read_sections
 
 if sys.implementation.name != "micropython":
-    from collections.abc import Callable
     from typing import Any
 
-    from meter.clock import Clock
-    from meter.loop import Loop
     from metering._host import Storage
-    from metering.engine import Engine
     from metering.ledger import Ledger
     from nilmcore._host import const
 
-    _Start = Callable[[str, Storage], Engine]  # given the kind of power that the board measures
-
-RARELY_USED = True
-
-_WORKING_BYTES = const(2048)  # a meter with no free block of this size could not report
+_MOST_REASON_CHARACTERS = const(200)
+_WORKING_BYTES = const(1024)  # a meter with no free block of this size could not report
 
 
-def take_shedding(path: str) -> int:
-    try:
-        shed = os.stat(path)[6]
-        os.remove(path)
-    except OSError:
-        return 0
-    return shed
-
-
-def assemble(folder: str, shed: int = 0, storage: "Storage" = flash) -> "Loop":
+def assemble(folder: str, shed: int = 0, storage: "Storage" = flash) -> Loop:
     """With `shed` at 1 it leaves out the model, and at 2 the radios too."""
-    import time
-
-    import machine
-
-    from meter.clock import Clock
-
     problems: list[str] = []
     settings = _read_settings(folder, problems)
     clock = Clock(time, machine.RTC(), settings.pop("time"))
-    # Before the tables: the other way round has crashed a C3.
     if shed > 1:
         problems.append("the radios are off, as there is no memory for them; use only one")
-    transports = [] if shed > 1 else _start_radios(settings, clock, problems)
-    _drop_loaders()
+    transports = [] if shed > 1 else _start_radios(settings, clock, problems)  # later, they have crashed a C3
+    sampler = _start_sampler(settings, problems)
+    quantity = sampler.quantity if sampler else "apparent"
+    node, event_w = settings["node"], settings["event_w"]
+    del settings
+    _meet_overlays()
+    ledger = _resume_ledger(storage, problems)
+    metering: Metering | None
     try:
         if shed:
             raise MemoryError
-        loop = _build(settings, clock, transports, _load_model(folder + "/model.nilm", problems), storage, problems)
+        metering = _open_books(node, sampler, ledger, _start_engine(folder, quantity, storage, problems))
         bytearray(_WORKING_BYTES)
-        return loop
-    except OSError:
-        fault = "it is missing; run `micronilm deploy`"
-    except MemoryError:
-        fault = "it does not fit in memory; compile a smaller one with --board, or turn a radio off"
-    except ValueError as error:
-        fault = str(error)
-    loop = None  # type: ignore[assignment]
-    problems.append("metering only the mains, as the model cannot be used: " + fault)
-
-    from metering.engine import Engine
-
-    loop = _build(settings, clock, transports, lambda *_: Engine(), storage, problems)
+    except (OSError, MemoryError, ValueError) as error:
+        metering = None
+        problems.append("metering only the mains, as the model cannot be used: " + _fault_of(error))
+    metering = metering or _open_books(node, sampler, ledger, Engine())
+    if storage is flash:  # a release on trial has yet to fail
+        problems.append(_undone_update())
+    for problem in problems:
+        metering.view.complain(problem, problem)
+    loop = Loop(clock, Serial(sys.stdin.buffer, sys.stdout), sampler, metering, transports, event_w)
     if shed:  # the heap is as small as it can be, so whatever the radios lack, the meter did not take
         loop.guards_radios = False
     return loop
 
 
-def _build(
-    settings: "dict[str, Any]",
-    clock: "Clock",
-    transports: "list[Any]",
-    start_engine: "_Start",
-    storage: "Storage",
-    problems: "list[str]",
-) -> "Loop":
-    _drop_loaders()
-    sampler = _start_sampler(settings, problems)
-    _drop_loaders()
-    ledger = _resume_ledger(storage, problems)
-    quantity = sampler.quantity if sampler else "apparent"
-    engine = start_engine(quantity, storage)
+def _meet_overlays() -> None:
+    """Loads what a running meter will. Its names stay for good, and their pool must grow while the heap has room."""
+    for _ in answer, selftest, serve, call, announce, survey, save:
+        pass
     _drop_loaders()
 
-    from meter.loop import Loop
-    from meter.serial import Serial
-    from metering.books import Metering
-    from metering.view import View
 
-    view = View(settings["node"], quantity)
-    if quantity == "real":
+def _start_engine(folder: str, quantity: str, storage: "Storage", problems: "list[str]") -> Engine:
+    model = _load_model(folder + "/model.nilm")
+    _drop_loaders()
+    if isinstance(model, dict):
+        learned = finds_reader.read_learned(storage, model, 1, quantity, problems)
+        _drop_loaders()
+        return DiscoveryEngine(storage, *learned)
+    if quantity != model.quantity:
+        problems.append(f"the model was trained on {model.quantity} power but the board measures {quantity} power")
+    return ModelEngine(model)
+
+
+def _load_model(path: str) -> "Decoder | dict[bytes, Any]":
+    """A decoder, or the sections of a discovery file. Neither holds the code that read it, as this function does."""
+    with open(path, "rb") as stream:
+        sections = read_sections(stream)
+    return sections if b"DISC" in sections else Decoder(Model(sections))
+
+
+def _fault_of(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "it does not fit in memory; compile a smaller one with --board, or turn a radio off"
+    return "it is missing; run `micronilm deploy`" if isinstance(error, OSError) else str(error)
+
+
+def _resume_ledger(storage: "Storage", problems: "list[str]") -> "Ledger":
+    ledger, intact = ledger_reader.resume(storage)
+    if not intact:
+        problems.append(ledger_reader.DAMAGED)
+    return ledger
+
+
+def _open_books(node: str, sampler: "Any", ledger: "Ledger", engine: Engine) -> Metering:
+    _drop_loaders()
+    view = View(node, sampler.quantity if sampler else "apparent")
+    if view.quantity == "real":
         view.grid_flows = 3 if sampler.has_solar else 2
-    for problem in problems:
-        view.complain(problem, problem)
-    metering = Metering(view, ledger, engine, 1)
-    _drop_loaders()
-    return Loop(clock, Serial(sys.stdin.buffer, sys.stdout), sampler, metering, transports, settings["event_w"])
+    return Metering(view, ledger, engine, 1)
+
+
+def _undone_update() -> str:
+    try:
+        os.stat("main.next")  # a release that passed has taken it, even if it then lost power
+        with open("undone.txt") as stream:
+            return "the last update was undone: " + stream.read(_MOST_REASON_CHARACTERS)
+    except (OSError, ValueError):
+        return ""
 
 
 def _drop_loaders() -> None:
-    unload_rarely_used()
+    drop_overlays()
     gc.collect()
 
 
 def _read_settings(folder: str, problems: "list[str]") -> "dict[str, Any]":
-    from meter.settings import DEFAULTS, load
-
     try:
         return load(folder)
     except ValueError as error:
@@ -124,10 +152,7 @@ def _read_settings(folder: str, problems: "list[str]") -> "dict[str, Any]":
 
 def _start_radios(settings: "dict[str, Any]", clock: "Clock", problems: "list[str]") -> "list[Any]":
     try:
-        if "wifi" in settings or "mqtt" in settings or "ble" in settings:
-            from meter.radios.setup import set_up
-
-            return set_up(settings, clock)
+        return set_up(settings, clock)
     except ValueError as error:
         problems.append(str(error))
     except Exception as error:  # its text could quote a secret
@@ -137,8 +162,6 @@ def _start_radios(settings: "dict[str, Any]", clock: "Clock", problems: "list[st
 
 def _start_sampler(settings: "dict[str, Any]", problems: "list[str]") -> "Any":
     """None without settings to say which pins have clamps: a floating pin would read as a load."""
-    from meter.adc.setup import start
-
     try:
         return start(settings["measure"]) if "measure" in settings else None
     except ValueError as error:
@@ -146,47 +169,3 @@ def _start_sampler(settings: "dict[str, Any]", problems: "list[str]") -> "Any":
     except OSError as error:
         problems.append(f"the ADC did not start ({error}); restart the board")
     return None
-
-
-def _resume_ledger(storage: "Storage", problems: "list[str]") -> "Ledger":
-    from metering.ledger_reader import DAMAGED, resume
-
-    ledger, intact = resume(storage)
-    if not intact:
-        problems.append(DAMAGED)
-    return ledger
-
-
-def _load_model(path: str, problems: "list[str]") -> "_Start":
-    """Reads and checks the file. What it returns keeps the tables, and none of the code that read them."""
-    from nilmcore.sections import read_sections
-
-    with open(path, "rb") as stream:
-        sections = read_sections(stream)
-    return _discovery(sections, problems) if b"DISC" in sections else _decoding(sections, problems)
-
-
-def _discovery(deployed: "dict[bytes, Any]", problems: "list[str]") -> "_Start":
-    def start(quantity: str, storage: "Storage") -> "Engine":
-        from metering.finds_reader import resume
-
-        return resume(storage, deployed, 1, quantity, problems)
-
-    return start
-
-
-def _decoding(sections: "dict[bytes, Any]", problems: "list[str]") -> "_Start":
-    from nilmcore.model.decoder import Decoder
-    from nilmcore.model.loader import Model
-
-    decoder = Decoder(Model(sections))
-
-    def start(quantity: str, storage: "Storage") -> "Engine":
-        from metering.model_engine import ModelEngine
-
-        trained_on = decoder.quantity
-        if quantity != trained_on:
-            problems.append(f"the model was trained on {trained_on} power but the board measures {quantity} power")
-        return ModelEngine(decoder)
-
-    return start

@@ -1,4 +1,4 @@
-"""Decides which total goes with which name, and which totals are kept, when the names change. Loaded only then.
+"""Decides which total goes with which name, and which totals are kept, when the names change.
 
 An account has a name, and an id that never changes: the name that it began with. Its `past` is that id and what an
 engine knows it by: `find_<identity>`, a model's own name for it, or "". One that has nothing to tell has no past.
@@ -15,7 +15,6 @@ if sys.implementation.name != "micropython":
     from metering.ledger import Ledger
     from nilmcore._host import const
 
-RARELY_USED = True
 
 MOST_PARTS = const(54)  # what fits in ledger.recent
 _RETIRED = "retired"
@@ -29,6 +28,9 @@ def open_accounts(ledger: "Ledger", keys: "list[str]", identities: "Sequence[int
     growing, moves, pasts = _followed(keys, identities, ledger.keys, ledger.pasts)
     if moves or pasts != ledger.pasts or growing != ledger.keys[: len(growing)]:
         rearrange(ledger, growing, moves, pasts)
+    else:  # equal names, but one copy of each in the heap
+        ledger.keys[: len(growing)] = growing
+        ledger.saved_wh = {key: ledger.saved_wh[key] for key in ledger.keys if key in ledger.saved_wh}
     return growing
 
 

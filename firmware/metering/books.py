@@ -3,6 +3,9 @@
 import sys
 from array import array
 
+from metering.accounts import open_accounts
+from metering.ledger_writer import save
+from metering.renaming import rename
 from nilmcore.edges import new_median, running_median
 from nilmcore.gaps import is_gap
 from nilmcore.periods import ENERGY_WS, PERIOD_SLOTS, SECONDS, close_period, fill_period, share_out
@@ -85,8 +88,6 @@ class Metering:
                 if part is self.engine:
                     self.engine.save()
                 else:
-                    from metering.ledger_writer import save
-
                     save(self.ledger)
                 saved += 1
                 self.view.complain("", part)
@@ -121,8 +122,6 @@ class Metering:
 
     def rename(self, name: str, new_name: str) -> None:
         """One of a model's appliances. It keeps its total and its id. Raises ValueError."""
-        from metering.renaming import rename
-
         rename(self.ledger, self.view, self.engine.keys, name, new_name)
         self._followed = None
         self.save()
@@ -177,8 +176,6 @@ class Metering:
     def _lay_out(self) -> None:
         engine, view, keys = self.engine, self.view, self.engine.keys
         if keys != view.keys or not engine.finds:
-            from metering.accounts import open_accounts
-
             keys = open_accounts(self.ledger, keys, [find.identity for find in engine.finds])
         ids = [self.ledger.pasts.get(key, (key,))[0] for key in keys]
         view.mode, view.delay_s, view.finds = engine.mode, engine.delay_s, engine.finds

@@ -1,4 +1,4 @@
-"""Frames tables as the container of formats/container.md. Loaded only when there is one to write."""
+"""Frames tables as the container of formats/container.md."""
 
 import struct
 import sys
@@ -8,8 +8,6 @@ from nilmcore.sections import VERSION
 
 if sys.implementation.name != "micropython":
     from array import array
-
-RARELY_USED = True
 
 
 def framed(sections: "dict[bytes, array[int]]") -> "list[bytes | array[int]]":

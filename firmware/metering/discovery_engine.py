@@ -3,7 +3,9 @@
 import sys
 from array import array
 
+from metering.container import framed
 from metering.engine import Engine
+from nilmcore.discovery import finds
 
 if sys.implementation.name != "micropython":
     from collections.abc import Sequence
@@ -36,7 +38,6 @@ class DiscoveryEngine(Engine):
         self.listening_s = 0
         self.heard: int | None = None
         self.refusal = ""  # why listening came to nothing
-        self._listener: Any = None  # holds on to the code that listening needs each second
         self._storage = storage
         self._sections = sections
         self._saved_revision = learner.revision if is_saved else -1
@@ -67,22 +68,19 @@ class DiscoveryEngine(Engine):
         base_w = min(self.learner.memory.lows)
         base_fell = base_w + _BASE_SAVED_W < self._saved_base_w  # after a power cut, what runs would pass for the base
         if self.learner.revision != self._saved_revision or self._unsaved_s >= _LEARNING_SAVED_S or base_fell:
-            from metering.container import framed
-
             self._storage.replace(PATH, *framed(self._sections))
             self._saved_revision, self._saved_base_w, self._unsaved_s = self.learner.revision, base_w, 0
 
     def name(self, identity: int, name: str) -> int:
-        return int(self._finds().name(self.learner, identity, name))
+        return int(finds.name(self.learner, identity, name))
 
     def listen(self, name: str) -> None:
         """Give `name` to the next appliance that is switched on and then off. An empty name calls it off."""
-        finds = self._finds()
         if name:
             finds.listen(self.learner, name)
         else:
             finds.stop_listening(self.learner)
-        self.listening_s, self._listener = (_LISTEN_S, finds) if name else (0, None)
+        self.listening_s = _LISTEN_S if name else 0
         self.heard, self.refusal = None, ""
 
     def _answer(self, always_on_w: int, owed: int) -> "Sequence[int]":
@@ -101,33 +99,24 @@ class DiscoveryEngine(Engine):
 
     def _keep_listening(self) -> None:
         try:
-            self.heard = self._listener.heard(self.learner) or None
+            self.heard = finds.heard(self.learner) or None
         except ValueError as error:
             self.refusal = str(error)
         self.listening_s = 0 if self.heard or self.refusal else max(0, self.listening_s - self.period_s)
         if not self.listening_s:
-            self._listener.stop_listening(self.learner)
-            self._listener = None
+            finds.stop_listening(self.learner)
 
     def _lay_out(self) -> None:
-        finds = self.finds
-        finds.clear()  # the view shares this list, and there may be no room for two
-        finds.extend(self._finds().listed(self.learner))
-        keys = [find.name or f"find_{find.identity}" for find in finds] + _REST
-        self.news += [dict(described(find), type="find") for key, find in zip(keys, finds) if key not in self.keys]
+        shown = self.finds
+        shown.clear()  # the view shares this list, and there may be no room for two
+        shown.extend(finds.listed(self.learner))
+        keys = [find.name or f"find_{find.identity}" for find in shown] + _REST
+        self.news += [dict(described(find), type="find") for key, find in zip(keys, shown) if key not in self.keys]
         if keys != self.keys:
             self.watts, self.parts = array("H", [0] * len(keys)), [0] * len(keys)
-        self.keys, self.names, self.appliances = keys, [find.label for find in finds] + _REST, len(finds)
-        self._slots = [find.slot for find in finds]
+        self.keys, self.names, self.appliances = keys, [find.label for find in shown] + _REST, len(shown)
+        self._slots = [find.slot for find in shown]
         self._shown_revision = self.learner.revision
-
-    def _finds(self) -> "Any":
-        """The code that describes and names finds. It is needed every few minutes, and a board drops it in between."""
-        if self._listener:
-            return self._listener
-        from nilmcore.discovery import finds
-
-        return finds
 
 
 def described(find: "Find") -> "dict[str, Any]":

@@ -7,7 +7,9 @@ from binascii import crc32
 from metering.discovery_engine import PATH, DiscoveryEngine
 from metering.ledger import BASE_PATH
 from nilmcore.discovery import saved
+from nilmcore.discovery.grafting import graft, mark
 from nilmcore.discovery.learner import MOST_FINDS, Learner
+from nilmcore.discovery.names import stored_name
 from nilmcore.discovery.slots import LAST_IDENTITY, MOST_IDENTITY
 from nilmcore.sections import read_sections, take
 from nilmcore.tables import zeros
@@ -18,7 +20,6 @@ if sys.implementation.name != "micropython":
 
     _Sections = dict[bytes, "array[int]"]
 
-RARELY_USED = True
 
 _ORIGIN = b"FROM"  # a checksum of the last head start, which is not taken twice
 _OFFERED = b"GAVE"  # see `graft`
@@ -27,7 +28,16 @@ _OFFERED = b"GAVE"  # see `graft`
 def resume(
     storage: "Storage", deployed: "_Sections", period_s: int, quantity: str, problems: "list[str]"
 ) -> DiscoveryEngine:
-    """No find that was learned is lost, and no identity is given twice. It empties `deployed`, to spare the heap."""
+    return DiscoveryEngine(storage, *read_learned(storage, deployed, period_s, quantity, problems))
+
+
+def read_learned(
+    storage: "Storage", deployed: "_Sections", period_s: int, quantity: str, problems: "list[str]"
+) -> "tuple[Learner, _Sections, bool]":
+    """The learner, its sections and whether they are saved. It empties `deployed`, to spare the heap.
+
+    No find that was learned is lost, and no identity is given twice.
+    """
     origin = 0
     for tag in sorted(deployed):
         origin = crc32(deployed[tag], origin)
@@ -47,8 +57,6 @@ def resume(
         learner = learner or Learner(period_s, quantity)
         learner.memory.head[LAST_IDENTITY] = max(learner.memory.head[LAST_IDENTITY], booked_identity)
         if is_new:
-            from nilmcore.discovery.grafting import graft
-
             graft(learner, given, given_kept, notes[_OFFERED])
     del given
     deployed.clear()
@@ -56,7 +64,7 @@ def resume(
     if is_new:
         notes[_ORIGIN][0] = origin
     notes.update(saved.sections(learner))
-    return DiscoveryEngine(storage, learner, notes, not is_new)
+    return learner, notes, not is_new
 
 
 def _own(storage: "Storage", period_s: int, quantity: str, problems: "list[str]") -> "tuple[Learner | None, _Sections]":
@@ -92,8 +100,5 @@ def _last_booked_identity(storage: "Storage") -> int:
 
 
 def _note_names(memory: "Memory", offered: "array[int]") -> None:
-    from nilmcore.discovery.grafting import mark
-    from nilmcore.discovery.names import stored_name
-
     for slot in range(MOST_FINDS):
         offered[slot] = mark(memory, slot, stored_name(memory, slot))

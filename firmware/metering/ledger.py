@@ -11,6 +11,11 @@ if sys.implementation.name != "micropython":
     from nilmcore._host import const
 
 BASE_PATH = "ledger.nilm"
+RECENT_PATH = "ledger.recent"
+
+# littlefs keeps a file of up to 128 bytes inside its directory, where a save costs a twentieth of an erase.
+# So the usual save is only u8 version, u32 base, u32 pending, u8 accounts, a u16 of growth for each, and a CRC.
+RECENT_HEAD = "<BIIB"
 
 # What crosses the meter with a voltage input. These accounts come first, and are no part of the mains.
 IMPORT = const(0)

@@ -5,8 +5,8 @@ import sys
 from binascii import crc32
 
 from metering.accounts import MOST_PARTS
-from metering.ledger import BASE_PATH, FIRST_PART, Ledger
-from metering.ledger_writer import RECENT_HEAD, RECENT_PATH, VERSION
+from metering.ledger import BASE_PATH, FIRST_PART, RECENT_HEAD, RECENT_PATH, Ledger
+from metering.ledger_writer import VERSION
 from nilmcore.sections import read_sections, require, take
 
 if sys.implementation.name != "micropython":
@@ -14,7 +14,6 @@ if sys.implementation.name != "micropython":
 
     from metering._host import Storage
 
-RARELY_USED = True
 DAMAGED = "the saved totals were damaged, so some or all of them have gone back"
 
 

@@ -1,24 +1,19 @@
-"""Writes the ledger's two files (formats/ledger.md). Loaded only for a save."""
+"""Writes the ledger's two files (formats/ledger.md)."""
 
 import struct
 import sys
 from array import array
 from binascii import crc32
 
-from metering.ledger import BASE_PATH, FIRST_PART, MOST_U32
+from metering.container import framed
+from metering.ledger import BASE_PATH, FIRST_PART, MOST_U32, RECENT_HEAD, RECENT_PATH
 
 if sys.implementation.name != "micropython":
     from metering.ledger import Ledger
     from nilmcore._host import const
 
-RARELY_USED = True
 
-RECENT_PATH = "ledger.recent"
 VERSION = const(1)
-
-# littlefs keeps a file of up to 128 bytes inside its directory, where a save costs a twentieth of an erase.
-# So the usual save is only u8 version, u32 base, u32 pending, u8 accounts, a u16 of growth for each, and a CRC.
-RECENT_HEAD = "<BIIB"
 
 
 def save(ledger: "Ledger") -> None:
@@ -35,8 +30,6 @@ def save(ledger: "Ledger") -> None:
 
 
 def _write_base(ledger: "Ledger", unbooked_ws: int) -> None:
-    from metering.container import framed
-
     if not ledger.base:
         # One that outlived its base must not meet a new base of the same number.
         ledger.storage.replace(RECENT_PATH)

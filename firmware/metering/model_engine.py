@@ -4,7 +4,9 @@ import sys
 from array import array
 
 from metering.engine import Engine
+from metering.notices import notice
 from nilmcore.model.always_on import track_always_on
+from nilmcore.model.watch import WATCH_FIELDS, watch_parts
 from nilmcore.periods import share_out
 
 if sys.implementation.name != "micropython":
@@ -23,10 +25,7 @@ class ModelEngine(Engine):
         self.parts, self.appliances = self.watts, len(decoder.names)
         self.period_s, self.delay_s = decoder.period_s, decoder.delay * decoder.period_s
         self._day_ended, self.delayed_w = False, -1  # set here, since an object's new attribute allocates
-        if decoder.limits:  # a model that has none is spared the watch's heap
-            from nilmcore.model.watch import WATCH_FIELDS, watch_parts
-
-            self._watch_parts, self._watch = watch_parts, array("I", [0] * (1 + WATCH_FIELDS * (self.appliances + 1)))
+        self._watch = array("I", [0] * (1 + WATCH_FIELDS * (self.appliances + 1)))
 
     def step(self, mean_w: int, minute_of_day: int) -> "Sequence[int] | None":
         return self._answer() if self.decoder.step(mean_w, minute_of_day) else None
@@ -40,8 +39,6 @@ class ModelEngine(Engine):
 
     def save(self) -> None:
         if self._day_ended:  # put off until now, since words take memory and a step may not
-            from metering.notices import notice
-
             self.problem, self._day_ended = notice(self._watch, self.decoder.names), False
 
     def _answer(self) -> "Sequence[int]":
@@ -51,6 +48,6 @@ class ModelEngine(Engine):
         left_w = share_out(decoder.watts, count, decoder.mains, parts)
         parts[-2] = track_always_on(decoder.always_on, decoder.mains, left_w)
         parts[-1] = left_w - parts[-2]
-        if decoder.limits and self._watch_parts(self._watch, decoder.limits, parts, count, parts[-1], self.period_s):
+        if decoder.limits and watch_parts(self._watch, decoder.limits, parts, count, parts[-1], self.period_s):
             self._day_ended = True
         return parts

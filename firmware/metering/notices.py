@@ -1,4 +1,4 @@
-"""Puts what a model's watch has noticed into words. Loaded for a moment, once a day."""
+"""Puts what a model's watch has noticed into words."""
 
 import sys
 
@@ -9,7 +9,6 @@ if sys.implementation.name != "micropython":
 
     from nilmcore._host import const
 
-RARELY_USED = True
 
 _MOST_TOLD = const(2)  # Home Assistant keeps 255 characters of a state
 

@@ -1,4 +1,4 @@
-"""Gives one of a model's appliances another name. Loaded only then."""
+"""Gives one of a model's appliances another name."""
 
 import sys
 
@@ -8,8 +8,6 @@ from nilmcore.discovery.names import name_fault
 if sys.implementation.name != "micropython":
     from metering.ledger import Ledger
     from metering.view import View
-
-RARELY_USED = True
 
 
 def rename(ledger: "Ledger", view: "View", model_keys: "list[str]", name: str, new_name: str) -> None:

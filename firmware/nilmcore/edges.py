@@ -33,7 +33,7 @@ def new_detector() -> "ptr16":
     return zeros("H", _STARTED + 1)
 
 
-@micropython.viper
+@micropython.bytecode
 def running_median(state: ptr16, size: int, watts: int) -> int:
     """The median of the last `size` readings. It lags a step by `size // 2` readings."""
     ranked = _RING + size
@@ -58,7 +58,7 @@ def running_median(state: ptr16, size: int, watts: int) -> int:
     return state[ranked + (size >> 1)]
 
 
-@micropython.viper
+@micropython.bytecode
 def detect_edge(state: ptr16, watts: int, slope_w: int, threshold_w: int) -> int:
     """The signed size of the edge that ended with the previous reading, or 0.
 

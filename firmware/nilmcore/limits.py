@@ -1,7 +1,5 @@
 """Sizes that the host and the board agree on."""
 
-RARELY_USED = True
-
 MOST_WATTS = 65535  # a reading is one 16-bit item
 MOST_APPLIANCES = 32
 MOST_NAME_BYTES = 48  # as UTF-8

@@ -12,7 +12,6 @@ if sys.implementation.name != "micropython":
 
     from nilmcore._host import const
 
-RARELY_USED = True
 
 MAGIC = b"NILM"
 VERSION = const(1)

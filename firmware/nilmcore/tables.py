@@ -6,8 +6,6 @@ from array import array
 if sys.implementation.name != "micropython":
     from collections.abc import Iterator
 
-RARELY_USED = True
-
 
 class _Zeros:
     """Has a length, so that MicroPython sizes an array exactly, and needs no second block to copy from."""

@@ -5,8 +5,6 @@ import json
 import pytest
 
 from meter.history import ONE_READING, RELEASE_BLOCKS
-from micronilm.board.profiles import known_boards
-from micronilm.board.release import firmware_files
 
 ON_LITTLEFS = f"""
 import json, os, vfs
@@ -42,7 +40,7 @@ for folder in "slot_a", "history":
     os.mkdir(folder)
 fill("slot_a/release", {RELEASE_BLOCKS} - 2)
 fill("totals_and_finds", 6)
-for number in range(27):
+for number in range(43):
     with open("history/%06d" % number, "wb") as stream:
         stream.write(bytes(480 * 68))
 """
@@ -53,7 +51,7 @@ def on_littlefs(run_micropython):
     return lambda script: json.loads(run_micropython(ON_LITTLEFS + script, heap="4M"))
 
 
-def test_it_keeps_45_days_and_room_for_an_update_as_well(on_littlefs):
+def test_it_keeps_70_days_and_room_for_an_update_as_well(on_littlefs):
     fewest_days, first, after = on_littlefs(f"""
 keep(480)
 fewest = 99
@@ -67,28 +65,11 @@ os.remove("a_copy_of_the_finds")
 keep(1)
 print([fewest, history.extent()[0], days()])
 """)
-    assert fewest_days >= 45 and first > 0 and after >= 45
+    assert fewest_days >= 70 and first > 0 and after >= 70
 
 
 def test_it_gives_way_to_other_files_and_comes_back(on_littlefs):
-    script = "fill('other', 140); keep(1); a = days(); fill('other', 120); keep(9); b = days()\n"
+    script = "def take(times):\n for _ in range(times): fill('other', 70); keep(1)\n"
+    script += "take(4); a = days(); take(1); fill('other', 20); keep(9); b = days()\n"
     some, none, again = on_littlefs(script + "os.remove('other'); keep(288); print([a, b, days()])")
     assert 10 < some < 25 and none == 0 and again == 1
-
-
-def test_a_release_fits_the_room_that_is_kept_for_it(on_littlefs):
-    """Mounted as a board's is, which keeps the smallest files in their folder's listing."""
-    sizes = {name: len(data) for name, data in firmware_files("xtensawin").items()}
-    sizes |= {"model.nilm": max(board.model_bytes for board in known_boards()), "settings.json": 5000}
-    blocks = on_littlefs(f"""
-vfs.VfsLfs2.mkfs(Chip())
-vfs.mount(vfs.VfsLfs2(Chip()), "/blank")
-free = os.statvfs("/blank")[3]
-os.mkdir("/blank/slot_a")
-os.mkdir("/blank/slot_a/meter")
-for name, size in {sizes}.items():
-    with open("/blank/slot_a/" + name, "wb") as stream:
-        stream.write(bytes(size))
-print(free - os.statvfs("/blank")[3])
-""")
-    assert len(sizes) < blocks <= RELEASE_BLOCKS

@@ -15,7 +15,7 @@ from nilmcore.discovery.finds import Find
 
 class Broker:
     def __init__(self):
-        self.retained, self.sent, self.inbox = {}, [], []
+        self.retained, self.sent = {}, []
 
     def publish(self, topic, payload, retain):
         topic = topic if isinstance(topic, str) else topic.decode()
@@ -24,15 +24,12 @@ class Broker:
             self.retained[topic] = payload
 
     def subscribe(self, *topics):
-        self.inbox += [
-            (topic.encode(), config.encode()[:200], True) for topic, config in self.retained.items() if config
-        ]
+        assert not any("config" in str(topic) for topic in topics)  # they would come all at once
 
     def converse(self, conversation, now_s=0):
         self.sent = []
-        while conversation.speak(now_s) | bool(self.inbox):
-            if self.inbox:
-                conversation.hear(now_s, *self.inbox.pop(0))
+        while conversation.speak(now_s):
+            pass
         return [(topic.split("/")[3], bool(payload)) for topic, payload in self.sent if topic.endswith("config")]
 
     def disabled(self):
@@ -52,9 +49,7 @@ def discovery(*finds):
     engine.mode, engine.finds = (
         "discovery",
         [
-            blank._replace(
-                identity=number, name=name, confidence=confidence, description=f"1 kW, {share}% of your energy"
-            )
+            blank._replace(identity=number, name=name, confidence=confidence, description="1 kW", percent=share)
             for number, (name, confidence, share) in enumerate(finds, 1)
         ],
     )
@@ -102,13 +97,13 @@ def test_states_go_on_while_everything_is_announced_again(start):
     _, conversation = start(model(*"abcdefgh"), broker)
     conversation.hear(10, b"homeassistant/status", b"online", False)
     assert len(broker.converse(conversation, 10)) == len(broker.retained)
-    assert sum(topic.startswith("micronilm/") for topic, _ in broker.sent[:20]) == 10
+    assert sum(topic.startswith("micronilm/") for topic, _ in broker.sent[:21]) == 11  # all of them, by turns
 
 
 @pytest.mark.parametrize("restart", [False, True])
 def test_a_small_unknown_find_is_disabled_until_it_is_named(start, restart):
     broker, others = Broker(), [("", 0, 12), ("", 70, 1), ("lamp", 0, 1)]
-    metering, conversation = start(discovery(("", 0, "under 1"), *others), broker)
+    metering, conversation = start(discovery(("", 0, 0), *others), broker)
     hidden = {"find_1-power", "find_1-energy", "find_1-running", "find-1-name", "find-1-description"}
     topics = set(broker.retained)
     assert broker.disabled() == hidden
@@ -119,6 +114,34 @@ def test_a_small_unknown_find_is_disabled_until_it_is_named(start, restart):
         assert {entity for entity, _ in broker.converse(conversation)} == hidden
     assert {topic.split("/")[3] for topic, payload in broker.sent if not payload} == hidden
     assert not broker.disabled() and {topic for topic, config in broker.retained.items() if config} == topics
+
+
+def entities(broker):
+    return {topic.split("/")[3] for topic, config in broker.retained.items() if config}
+
+
+@pytest.mark.parametrize("roll", [None, b"", b"#2\n", b"\xff" * 500])
+def test_without_a_roll_the_totals_tell_which_entities_are_stale(start, tmp_path, roll):
+    broker = Broker()
+    metering, _ = start(discovery(("", 70, 9), ("Hot tub", 0, 9)), broker)
+    metering.ledger.wh[3:5] = 5, 5
+    metering.save()
+    (tmp_path / "announced.txt").unlink()
+    if roll is not None:
+        (tmp_path / "announced.txt").write_bytes(roll)
+    start(model("fridge"), broker)
+    assert {entity.rpartition("-")[0] for entity in entities(broker)} == {"mains", "the-meter", "fridge", "other"}
+
+
+def test_a_subject_that_never_had_a_total_is_removed_once_and_a_damaged_line_never(start, tmp_path):
+    broker = Broker()
+    start(model("fridge", "kettle"), broker)
+    assert (tmp_path / "announced.txt").read_text() == "#1\nmains\nthe-meter\nfridge\nkettle\nother\n"
+    with (tmp_path / "announced.txt").open("ab") as stream:
+        stream.write(b"a/#\n\n!\n\xff\n")
+    for removed in ["kettle-power", "kettle-energy", "kettle-running"], []:
+        start(model("fridge"), broker)
+        assert [topic.split("/")[3] for topic, payload in broker.sent if not payload] == removed
 
 
 def test_an_engines_problem_is_reported_from_the_next_save(start):

@@ -1,7 +1,8 @@
 """The least that can stand in for an ESP32: this one module is `time`, `machine`, `esp32`, `network` and `bluetooth`.
 
-The simulator's own stand-ins take over 20 KB of the heap that tools/heap.py is there to measure.
-`watts` in the current folder has a u16 for each second. The clamp is on pin 34 and the voltage on pin 35.
+The simulator's own stand-ins take over 20 KB of the heap that tools/heap is there to measure.
+`watts` in the current folder has a u16 for each second, and repeats; emptying it is a Ctrl-C. The clamp is on pin 34
+and the voltage on pin 35. While the file `stall` is not empty, time passes and the firmware does not run.
 """
 
 import sys
@@ -15,17 +16,25 @@ if sys.implementation.name != "micropython":
 
 _TICKS = const(0x3FFFFFFF)
 _feed = open("watts", "rb")  # noqa: SIM115 - read for as long as the board runs
+_stall = open("stall", "rb")  # noqa: SIM115
 _us = _watts = 0
 
 
 def sleep_us(us: int) -> None:
     global _us, _watts
     if _us % 1_000_000 + us >= 1_000_000:
-        second = _feed.read(2)
+        if _stall.seek(0, 2):
+            print("stalled")
+            while _stall.seek(0, 2):
+                system_heap.pass_time(1000)
+        if not (second := _feed.read(2)):
+            _feed.seek(0)
+            second = _feed.read(2)
         if not second:
             raise KeyboardInterrupt
         _watts = second[0] | second[1] << 8
     _us += us
+    system_heap.pass_time(us)
 
 
 def sleep_ms(ms: int) -> None:
@@ -91,8 +100,9 @@ def gatts_register_services(services: object) -> "tuple[tuple[int, int]]":
 
 
 def idf_heap_info(kind: int) -> "list[tuple[int, int, int, int]]":
-    """Total, free, largest block and least free. The counter tells only the least, which so stands for all."""
-    return [(system_heap.figures()[2],) * 4]
+    """Total, free, largest block and least free. The counter is one block."""
+    free, least = system_heap.figures()[2:]
+    return [(free, free, free, least)]
 
 
 Pin, UUID, STA_IF, HEAP_DATA, reset, unique_id = int, str, 0, 0, sys.exit, bytes

@@ -10,8 +10,6 @@ from fake_network import FakeNetwork
 
 sys.path.append(sys.argv[1])
 
-from meter.serial import Serial  # noqa: E402
-from meter.startup import assemble  # noqa: E402
 from micronilm.simulator.standins.chip import Bluetooth, Machine  # noqa: E402
 from micronilm.simulator.standins.house import House  # noqa: E402
 
@@ -32,6 +30,11 @@ def live(typed_path: str) -> None:
         machine = Machine(house, lambda pin: Triangle(house), "rtc")
         sys.modules.update(time=house, machine=machine, bluetooth=Bluetooth())  # type: ignore[call-overload]
         FakeNetwork(house.sleep_ms).install()
+        for name in [name for name in sys.modules if name.startswith("meter.")]:  # they hold the last life's hardware
+            del sys.modules[name]
+        from meter.serial import Serial
+        from meter.startup import assemble
+
         loop = assemble(".")
         loop.serial = Serial(typed, sys.stdout)
         try:

@@ -6,12 +6,13 @@ from collections import namedtuple
 from fake_network import FakeNetwork
 
 from meter.radios.setup import set_up
+from metering.ledger import Ledger
 from metering.view import View
 
 if sys.implementation.name != "micropython":
     from typing import Any
 
-Find = namedtuple("Find", ("identity", "name", "confidence", "label", "description"))
+Find = namedtuple("Find", ("identity", "name", "confidence", "label", "description", "percent"))
 
 _TICKS_PERIOD = 1 << 30  # as on an ESP32
 
@@ -51,17 +52,28 @@ class VirtualClock:
         return None
 
 
+class NoFlash:
+    def read(self, name: str) -> None:
+        return None
+
+    def replace(self, name: str, *_: object) -> None:
+        raise OSError
+
+    overwrite = rename = replace
+
+
 class Rig:
     def __init__(self, settings: "dict[str, Any]" = SETTINGS) -> None:
         self.clock = clock = VirtualClock()
         self.network = FakeNetwork(self.clock.sleep_ms)
         self.network.install()
         self.named: list[tuple[int, str]] = []
+        self.ledger = Ledger(NoFlash(), [], [0, 0, 0], 0, 0)
         self.view = view = View("meter", "real")
         view.mode, view.mains_w = "discovery", 300
         view.finds = [
-            Find(7, "", 80, "kettle_7", "2.0 kW for 3 minutes"),
-            Find(9, "fridge", 0, "fridge", "90 W for 20 minutes"),
+            Find(7, "", 80, "kettle_7", "2.0 kW for 3 minutes", 4),
+            Find(9, "fridge", 0, "fridge", "90 W for 20 minutes", 9),
         ]
         view.arrange(["find_7", "fridge", "other"], ["kettle_7", "fridge", "other"], 2)
         view.show_totals({"fridge": 5, "other": 7}, [])

@@ -23,7 +23,7 @@ if sys.implementation.name != "micropython":
 
 _HOUR_S = 3600
 _FILE_RECORDS, _RECORD_BYTES = 480, 68
-_FREE_BLOCKS = 128  # fewer than the history leaves, so that it is the firmware that makes room
+_FREE_BLOCKS = 64  # fewer than the history leaves, so that it is the firmware that makes room
 _OUTAGES = ("silent", "unreachable", "refusing", "no Wi-Fi", "no DNS")
 _exit = ffi.open(None).func("v", "_exit", "i")  # unlike sys.exit, it lets no `finally` run
 

@@ -4,7 +4,6 @@ import ast
 import inspect
 import io
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,8 +11,8 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-import nilmcore
-from micronilm.board.toolchain.mpy import compile_firmware_module
+from micronilm.board.toolchain.mpy import compiled
+from micronilm.board.toolchain.shrink import shrunk
 
 # From MicroPython's py/persistentcode.h.
 _BYTECODE, _VIPER = 0, 2
@@ -73,19 +72,22 @@ def machine_code(kernel: CodeType, architecture: str) -> bytes:
 @cache
 def _kernels_of(path: Path, architecture: str) -> dict[str, bytes]:
     """A module's kernels by name. The .mpy file holds them in the order of the source."""
-    with tempfile.TemporaryDirectory() as folder:
-        target = Path(folder) / "module.mpy"
-        compile_firmware_module(path, Path(nilmcore.__file__).parents[1], architecture, target)
-        mpy = io.BytesIO(target.read_bytes()[4:])
+    source = path.read_text(encoding="utf-8")
+    functions = [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)]
+    names = [one.name for one in functions if "micropython.viper" in map(ast.unparse, one.decorator_list)]
+    return dict(zip(names, kernels_in(compiled(shrunk(source), path.stem, architecture)), strict=True))
+
+
+def kernels_in(content: bytes) -> list[bytes]:
+    """The machine code of each kernel in a .mpy file."""
+    mpy = io.BytesIO(content[4:])
     strings, objects = _number(mpy), _number(mpy)
     for _ in range(strings):
         length = _number(mpy)
         mpy.read(0 if length & 1 else (length >> 1) + 1)  # an odd length names a built-in string
     for _ in range(objects):
         _skip_object(mpy)
-    functions = [node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.FunctionDef)]
-    names = [one.name for one in functions if "micropython.viper" in map(ast.unparse, one.decorator_list)]
-    return dict(zip(names, _viper_code(mpy), strict=True))
+    return list(_viper_code(mpy))
 
 
 def _skip_object(mpy: io.BytesIO) -> None:

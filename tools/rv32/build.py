@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 _ZIG = "ziglang==0.14.1"
 _VARIANT = Path(__file__).parent / "variant"
 _REPLACED = ("alloc.c", "gccollect.c")  # by variant/system_heap.c
+_CHIP_SOURCES = ("ports/esp32/*.c", "extmod/modbluetooth.c", "extmod/modnetwork.c", "extmod/machine_[aw]*.c")
 
 
 def find_interpreter() -> list[str]:
@@ -30,6 +32,7 @@ def _build(folder: Path) -> None:
         port = micropython / "ports" / "unix"
         for replaced in _REPLACED:
             (port / replaced).write_text("")
+        _add_chip_names(micropython, port / "qstrdefsport.h")
         shutil.copytree(_VARIANT, port / "variants" / "esp32")
         shutil.copytree(mbedtls, micropython / "lib" / "mbedtls", dirs_exist_ok=True)
         compiler = f"CC={scratch}/ziglang/zig cc -target riscv32-linux-musl"
@@ -37,6 +40,14 @@ def _build(folder: Path) -> None:
         environment = os.environ | {"ZIG_GLOBAL_CACHE_DIR": str(scratch / "zig-cache")}
         subprocess.run(make, cwd=port, env=environment, stdout=subprocess.DEVNULL, check=True)
         shutil.copy(port / "build-esp32" / "micropython", folder)
+
+
+def _add_chip_names(micropython: Path, names_file: Path) -> None:
+    """A name that the ESP32's image has in its flash takes none of its heap."""
+    sources = [path for pattern in _CHIP_SOURCES for path in micropython.glob(pattern)]
+    names = {name for path in sources for name in re.findall(r"MP_QSTR_(\w+)", path.read_text(encoding="utf-8"))}
+    with names_file.open("a") as stream:
+        stream.writelines(f"Q({name})\n" for name in sorted(names))
 
 
 def _debian_sources(scratch: Path, *packages: str) -> list[Path]:

@@ -15,7 +15,6 @@ It derives in part from tracebase (tracebase.org, Reinhardt et al. 2012), and is
 """
 
 # fmt: off
-RARELY_USED = True
 '''
 
 

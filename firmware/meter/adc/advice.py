@@ -1,8 +1,6 @@
-"""What the owner is told of the sampler's troubles. Loaded only when they change."""
+"""What the owner is told of the sampler's troubles."""
 
 from nilmcore.measuring.wattmeter import CLIPPED, NO_VOLTAGE, STUCK, UNREADABLE
-
-RARELY_USED = True
 
 
 def advice(faults: int, exporting: bool, calibration_damaged: bool, clipped_s: int) -> str:

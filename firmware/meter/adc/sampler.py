@@ -4,6 +4,7 @@ import json
 import sys
 
 from meter import flash
+from meter.adc.advice import advice
 from nilmcore.measuring.wattmeter import UNREADABLE, Wattmeter
 
 if sys.implementation.name != "micropython":
@@ -52,7 +53,5 @@ class Sampler(Wattmeter):
         clipped_s = self.clipped_s if self.clipped or self.clipped_s >= _HARMLESS_CLIPPING_S else 0
         state = self.faults, exporting, self.calibration_damaged, clipped_s
         if state != self._worded[0]:
-            from meter.adc.advice import advice
-
             self._worded = state, advice(*state)
         return self._worded[1]

@@ -2,24 +2,20 @@
 
 import json
 import sys
+import time
+
+from machine import ADC, Pin
 
 from meter.adc.capture import Capture
 from meter.adc.sampler import CALIBRATION_FILE, CLIPPING_FILE, Sampler
+from nilmcore.measuring.wiring import calibrated, inputs_of, read_wiring, scales_of, window_for
 
 if sys.implementation.name != "micropython":
     from typing import Any
 
-RARELY_USED = True
-
 
 def start(section: "dict[str, Any]") -> Sampler:
     """The sampler for the "measure" settings, on the real ADC. Raises ValueError if they are bad."""
-    import time
-
-    from machine import ADC, Pin
-
-    from nilmcore.measuring.wiring import calibrated, inputs_of, read_wiring, scales_of, window_for
-
     wiring = read_wiring(section)
     adcs = [ADC(Pin(one.pin), atten=ADC.ATTN_11DB) for one in inputs_of(wiring)]
     sampler = Sampler(section, scales_of(wiring), window_for(wiring), Capture(adcs, time, wiring.hz))

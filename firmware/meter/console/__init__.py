@@ -1,4 +1,4 @@
-"""What can be typed at the serial port. It is loaded for each line, to spare the heap."""
+"""What can be typed at the serial port."""
 
 import sys
 
@@ -18,6 +18,3 @@ if sys.implementation.name != "micropython":
         metering: Metering
         transports: list[Any]
         figures: dict[str, int]
-
-
-RARELY_USED = True

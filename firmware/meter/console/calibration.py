@@ -1,4 +1,4 @@
-"""The console's `calibrate` command. Loaded only when it is typed."""
+"""The console's `calibrate` command."""
 
 import json
 import sys
@@ -15,7 +15,6 @@ if sys.implementation.name != "micropython":
     from meter.adc.sampler import Sampler
     from nilmcore.measuring.wiring import Input, Wiring
 
-RARELY_USED = True
 
 _USAGE = "use: calibrate [probe | reset | set PIN GAIN NOISE_MV PHASE_DEG]"
 

@@ -2,12 +2,17 @@
 
 import sys
 
+from meter.console.calibration import command
+from meter.console.diagnostics import USAGE, inner_state, waveform
+from meter.console.finds import obey
+from meter.console.selftest import selftest
+from meter.console.status import status
+from meter.console.stored import stored
+
 if sys.implementation.name != "micropython":
     from typing import Any
 
     from meter.console import Board
-
-RARELY_USED = True
 
 
 def answer(board: "Board", line: bytes) -> "dict[str, Any]":
@@ -30,14 +35,10 @@ def answer(board: "Board", line: bytes) -> "dict[str, Any]":
 def _obey(board: "Board", word: str, rest: str) -> "dict[str, Any]":
     metering, view = board.metering, board.metering.view
     if word == "status":
-        from meter.console.status import status
-
         return status(board)
     if word == "reading":
         return {"reading": view.reading(), "uptime_s": board.figures["uptime_s"]}
     if word == "decoder":
-        from meter.console.diagnostics import inner_state
-
         return inner_state(metering)
     if word == "save":
         metering.save()
@@ -50,16 +51,10 @@ def _obey(board: "Board", word: str, rest: str) -> "dict[str, Any]":
             board.clock.set(int(rest) if rest.isdigit() else 0)
         return {"time": board.clock.unix_s()}
     if word == "selftest":
-        from meter.console.selftest import selftest
-
         return selftest(board)
     if word in ("finds", "name", "forget", "listen"):
-        from meter.console.finds import obey
-
         return obey(board, word, rest)
     if word == "history":
-        from meter.console.stored import stored
-
         return stored(rest)
     if word == "rename":
         name, _, new_name = rest.partition("->")
@@ -68,15 +63,9 @@ def _obey(board: "Board", word: str, rest: str) -> "dict[str, Any]":
     if word in ("calibrate", "waveform") and not board.sampler:
         raise ValueError(view.problem)
     if word == "calibrate":
-        from meter.console.calibration import command
-
         return command(board.sampler, [word] + rest.split())
     if word == "waveform":
-        from meter.console.diagnostics import waveform
-
         return waveform(board.sampler.window, rest)
-    from meter.console.diagnostics import USAGE
-
     if word == "help":
         return {"commands": USAGE}
     raise ValueError("use one of: " + USAGE)

@@ -1,4 +1,4 @@
-"""The console's `help`, `decoder` and `waveform`, which a person types. Together they take one flash block."""
+"""The console's `help`, `decoder` and `waveform`, which a person types."""
 
 import sys
 
@@ -10,7 +10,6 @@ if sys.implementation.name != "micropython":
     from metering.books import Metering
     from nilmcore.measuring.window import Window
 
-RARELY_USED = True
 
 USAGE = (
     "status | reading | decoder | waveform [N] | selftest | save | quiet on/off | time [UNIX] | calibrate ... | "

@@ -2,20 +2,18 @@
 
 import sys
 
+from metering.discovery_engine import described
+from nilmcore.discovery import finds
+
 if sys.implementation.name != "micropython":
     from typing import Any
 
     from meter.console import Board
 
-RARELY_USED = True
-
 
 def obey(board: "Board", word: str, rest: str) -> "dict[str, Any]":
     if board.metering.view.mode != "discovery":
         raise ValueError("this board is not discovering appliances; run `micronilm deploy --discover`")
-    from metering.discovery_engine import described
-    from nilmcore.discovery import finds
-
     engine: Any = board.metering.engine
     if word == "finds":
         shown = [described(find) for find in finds.listed(engine.learner)]

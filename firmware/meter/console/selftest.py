@@ -11,8 +11,6 @@ if sys.implementation.name != "micropython":
 
     from meter.console import Board
 
-RARELY_USED = True
-
 
 def selftest(board: "Board") -> "dict[str, Any]":
     checks = {

@@ -3,14 +3,12 @@
 import os
 import sys
 
-from meter.unloading import free_heaps
+from meter.heap import free_heaps
 
 if sys.implementation.name != "micropython":
     from typing import Any
 
     from meter.console import Board
-
-RARELY_USED = True
 
 
 def status(board: "Board") -> "dict[str, Any]":

@@ -10,7 +10,6 @@ if sys.implementation.name != "micropython":
 
     from nilmcore._host import const
 
-RARELY_USED = True
 
 _RECORDS_A_REPLY = const(8)
 

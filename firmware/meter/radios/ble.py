@@ -9,6 +9,7 @@ from binascii import b2a_base64
 
 from meter.radios.bthome import advert
 from meter.radios.places import Places
+from meter.radios.sealing import Sealer
 
 if sys.implementation.name != "micropython":
     from typing import Any
@@ -40,8 +41,6 @@ class Ble:
         self.problem = ""
         self._sealer = None
         if settings["key"]:
-            from meter.radios.sealing import Sealer
-
             self._sealer = Sealer(bytes.fromhex(settings["key"]))
         self._places = Places(settings["advertise"])
         self._readings = 0

@@ -7,7 +7,6 @@ from cryptolib import aes
 if sys.implementation.name != "micropython":
     from nilmcore._host import const
 
-RARELY_USED = True
 
 _ECB = const(1)
 

@@ -14,7 +14,6 @@ if sys.implementation.name != "micropython":
     from meter.radios.mqtt import Client
     from nilmcore._host import const
 
-RARELY_USED = True
 
 _VERSION = b"\1"
 _NONCE_BYTES = const(13)
@@ -32,9 +31,7 @@ def opened(key: bytes, message: bytes) -> "bytes | None":
     return None if differs else bytes(body)
 
 
-def send(
-    client: "Client", topic: bytes, key: bytes, request: bytes, challenge: bytes, reply: object, now_s: int
-) -> None:
+def send(client: "Client", topic: bytes, key: bytes, request: bytes, challenge: bytes, reply: object) -> None:
     """With None for a `reply`, only the challenge."""
 
     def send_part(number: int, last: bool, text: bytes) -> None:
@@ -42,7 +39,6 @@ def send(
         part = bytearray(request[1 : 1 + _NONCE_BYTES] + challenge + bytes((number, last)) + text)
         tag = crypt(_derived(key, b"out"), nonce, part, _TAG_BYTES, False)
         client.publish(topic, _VERSION + nonce + part + tag, False)
-        client.flush(now_s)
 
     parts = _Parts(send_part)
     if reply is not None:

@@ -6,7 +6,7 @@ import sys
 
 from cryptolib import aes
 
-from meter.flash import replace
+from meter import flash
 from meter.radios.ccm import crypt
 
 if sys.implementation.name != "micropython":
@@ -20,6 +20,7 @@ _RESERVED_AT_ONCE = const(4096)  # counts for each flash write; a restart skips 
 class Sealer:
     def __init__(self, key: bytes) -> None:
         self._key = key
+        self._crypt = crypt  # held, or its overlay would be loaded for each message
         # Each key has its own counter, in a file named after the key's check value.
         self._path = f"ble-{aes(key, _ECB).encrypt(bytes(16))[:4].hex()}.json"
         self._used = self._reserved = 0
@@ -27,7 +28,7 @@ class Sealer:
     def seal(self, message: bytearray, nonce_start: bytes, tag_bytes: int) -> None:
         """Encrypts in place and appends the counter and the tag. The nonce is 9 given bytes, then the counter."""
         counter = self._count().to_bytes(4, "little")
-        message.extend(counter + crypt(self._key, nonce_start + counter, message, tag_bytes, False))
+        message.extend(counter + self._crypt(self._key, nonce_start + counter, message, tag_bytes, False))
 
     def _count(self) -> int:
         """Raises OSError rather than use a count that the flash does not yet cover."""
@@ -37,7 +38,7 @@ class Sealer:
             if reserved >> 32:
                 raise OSError("its key is used up; deploy with --new-key")
             try:
-                replace(self._path, json.dumps({"version": _COUNTER_FORMAT, "reserved": reserved}).encode())
+                flash.replace(self._path, json.dumps({"version": _COUNTER_FORMAT, "reserved": reserved}).encode())
             except OSError:
                 raise OSError("it cannot save its counter; free some flash")
             self._used, self._reserved = used, reserved

@@ -2,12 +2,16 @@
 
 import sys
 
+from meter.radios.ble import Ble
+from meter.radios.broker import Broker, Owner
+from meter.radios.ntp import Ntp
+from meter.radios.wifi import Server, Wifi
+from metering.home_assistant.subjects import AVAILABILITY
+
 if sys.implementation.name != "micropython":
     from typing import Any
 
     from meter.clock import Clock
-
-RARELY_USED = True
 
 
 def set_up(settings: "dict[str, Any]", clock: "Clock") -> "list[Any]":
@@ -15,8 +19,6 @@ def set_up(settings: "dict[str, Any]", clock: "Clock") -> "list[Any]":
     transports: list[Any] = []
     if "ble" in settings:
         import bluetooth
-
-        from meter.radios.ble import Ble
 
         transports.append(Ble(bluetooth, settings["node"], _checked(settings, "ble", key=str, advertise=list)))
     if "wifi" in settings or "mqtt" in settings:
@@ -29,8 +31,6 @@ def _start_wifi(settings: "dict[str, Any]", clock: "Clock") -> "Any":
 
     import network
 
-    from meter.radios.wifi import Server, Wifi
-
     access = _checked(settings, "wifi", ssid=str, password=str, ntp=str, ntp_port=int)
     network.hostname(settings["node"])
     networks = [(access["ssid"], access["password"])]
@@ -39,19 +39,14 @@ def _start_wifi(settings: "dict[str, Any]", clock: "Clock") -> "Any":
         networks.append((access["second_ssid"], access["second_password"]))
     wifi = Wifi(network.WLAN(network.STA_IF), networks, clock)
     if access["ntp"]:
-        from meter.radios.ntp import Ntp
-
         wifi.services.append(Ntp(Server(socket, access["ntp"], access["ntp_port"], clock), clock))
     if "mqtt" in settings:
-        wifi.services.append(_start_mqtt(settings, socket, clock))
+        wifi.broker = _start_mqtt(settings, socket, clock)
+        wifi.services.append(wifi.broker)
     return wifi
 
 
 def _start_mqtt(settings: "dict[str, Any]", socket: "Any", clock: "Clock") -> "Any":
-    from meter.radios.broker import Broker
-    from meter.radios.wifi import Server
-    from metering.home_assistant.subjects import AVAILABILITY
-
     node = settings["node"]
     mqtt = _checked(settings, "mqtt", host=str, port=int, user=str, password=str, discovery_prefix=str, interval_s=int)
     login = node, f"micronilm/{node}/{AVAILABILITY}", mqtt["user"], mqtt["password"]
@@ -61,7 +56,7 @@ def _start_mqtt(settings: "dict[str, Any]", socket: "Any", clock: "Clock") -> "A
         key = _checked(settings, "mqtt", key=str)["key"]
         if len(key) != 32 or key.strip("0123456789abcdef"):
             raise ValueError("mqtt.key is missing or damaged; deploy again")
-        broker.owner = [f"micronilm/{node}/remote/in".encode(), bytes.fromhex(key), b"", 0, None]
+        broker.owner = Owner(f"micronilm/{node}/remote/in".encode(), bytes.fromhex(key))
     return broker
 
 

@@ -23,6 +23,7 @@ _MOST_DEBT_S = const(60000)
 class Wifi:
     def __init__(self, wlan: "Any", networks: "list[tuple[str, str]]", clock: "Clock") -> None:
         self.services: list[Any] = []  # each has poll(now_s, metering), stop() and problem
+        self.broker: Any = None  # one of them, if there is one
         self.problem = ""
         self._wlan = wlan
         self._networks = networks  # one or two, each a name and a password; they take turns

@@ -1,18 +1,16 @@
-"""Home Assistant's discovery messages. Loaded only while they are being sent."""
+"""Home Assistant's discovery messages."""
 
 import json
 import sys
 
-from metering.home_assistant.subjects import AVAILABILITY, DISABLED, code_of, subject_for, subjects
+from metering.home_assistant.roll import record, stale_subjects
+from metering.home_assistant.subjects import AVAILABILITY, DISABLED, code_of, subjects
 
 if sys.implementation.name != "micropython":
     from collections.abc import Iterator
-    from typing import Any
 
     from metering._host import MqttClient
-    from metering.view import View
-
-RARELY_USED = True
+    from metering.books import Metering
 
 # Text rather than dicts, whose keys would stay interned. Users' names go in through json.dumps, and in no template.
 _CONFIG = (
@@ -21,41 +19,24 @@ _CONFIG = (
 )
 
 
-def survey(view: "View", marks: "dict[int, int]", owed: "list[int]") -> bool:
-    """Bring `marks` up to date, and add the subjects that changed to `owed`. True if any may need removing.
-
-    By the code of each subject, `marks` has the code of its title, plus 1 if it is disabled.
-    """
-    before = marks.copy()
-    marks.clear()
-    minor: list[str] = []
-    for find, account_id in zip(view.finds, view.ids):
-        if not find.name and not find.confidence and _is_small(find):
-            minor += subject_for(account_id), f"find-{find.identity}"
-    removing = not before
-    for subject, title, _ in subjects(view):
-        code = code_of(subject.encode())
-        mark = before.pop(code, -1)
-        marks[code] = code_of(title.encode()) | (subject in minor) & mark  # once enabled, it stays so
-        if marks[code] != mark and code not in owed:
-            owed.append(code)
-        removing |= mark >= 0 and mark & 1 > marks[code] & 1
-    return removing or bool(before)
-
-
-def _is_small(find: "Any") -> bool:
-    return find.description.rsplit("%", 1)[0][-2:] in (" 1", " 2")  # of the home's energy
-
-
 def announce(
-    client: "MqttClient", view: "View", marks: "dict[int, int]", owed: "list[int]", prefix: str, interval_s: int
+    client: "MqttClient", metering: "Metering", marks: "dict[int, int]", owed: "list[int]", prefix: str, interval_s: int
 ) -> "Iterator[None]":
-    """Each step publishes one message of a subject that is owed."""
-    node = view.node
+    """Each step publishes a message at most: first to remove what is stale, then of a subject that is owed."""
+    view, node = metering.view, metering.view.node
+    if view.mode != "mains":  # while the model is unreadable its appliances are missing, not gone
+        for subject in stale_subjects(metering.ledger, marks):
+            owed += [code_of(subject)] * (code_of(subject) not in owed)  # if it is still there, it is made again
+            is_find = subject.startswith("find-") and subject[5:].isdigit()
+            for entity in ("name", "description") if is_find else ("power", "energy", "running"):
+                client.publish(f"{prefix}/{_kind(subject, entity, 0)[0]}/{node}/{subject}-{entity}/config", "", True)
+                yield
+        record(metering.ledger.storage, view, marks)
+        yield
     for subject, title, state in subjects(view):
-        code = code_of(subject.encode())
+        code = code_of(subject)
         if code in owed:
-            start = DISABLED if marks[code] & 1 else "{"
+            start = '{"en":false,' if marks[code] & DISABLED else "{"
             for entity in state:
                 component, details = _kind(subject, entity, interval_s)
                 name, key = json.dumps(f"{title} {entity}"), f"{subject}-{entity}"

@@ -1,4 +1,4 @@
-"""Takes the name that was typed into a find's text entity. Loaded only when one arrives."""
+"""Takes the name that was typed into a find's text entity."""
 
 import sys
 
@@ -6,8 +6,6 @@ from metering.home_assistant.subjects import LONGEST_STATE
 
 if sys.implementation.name != "micropython":
     from metering.books import Metering
-
-RARELY_USED = True
 
 
 def take_name(metering: "Metering", topic: bytes, name: bytes) -> "tuple[str, str] | None":

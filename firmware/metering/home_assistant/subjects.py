@@ -15,8 +15,8 @@ if sys.implementation.name != "micropython":
 
 AVAILABILITY = "the-meter/availability"
 BIRTH_TOPIC = b"homeassistant/status"  # it does not follow the discovery prefix
+DISABLED = const(1)  # added to the code of a title
 LONGEST_STATE = const(255)  # Home Assistant's limit
-DISABLED = '{"en":false,'  # first in a discovery message, since of a long one the board keeps only the start
 
 
 def subject_for(key: str) -> str:
@@ -25,9 +25,9 @@ def subject_for(key: str) -> str:
     return key if safe == key else f"{safe}-{crc32(key.encode()):08x}"
 
 
-def code_of(text: bytes) -> int:
+def code_of(text: str) -> int:
     """An even number that stands for a subject or a title, and unlike them takes no heap."""
-    return crc32(text) & 0x3FFFFFFE
+    return crc32(text.encode()) & 0x3FFFFFFE
 
 
 def subjects(view: "View") -> "Iterator[tuple[str, str, dict[str, Any]]]":

@@ -18,10 +18,10 @@ from nilmcore.discovery.weights import CONFIDENCES, KINDS, LAYERS
 if sys.implementation.name != "micropython":
     from array import array
 
-RARELY_USED = True
 
 # `label` is the name, or until there is one the suggestion and the identity: "fridge_3". No two finds share it.
-Find = namedtuple("Find", ("identity", "slot", "name", "suggestion", "confidence", "label", "description"))
+# `percent` is its share of the home's energy.
+Find = namedtuple("Find", ("identity", "slot", "name", "suggestion", "confidence", "label", "description", "percent"))
 
 _LISTENING_REACH = 3  # standard deviations of power
 _AUDIBLE_W = 300  # even in a restless house
@@ -39,7 +39,7 @@ def listed(learner: Learner) -> "list[Find]":
     descriptions, traits, suggestions = [], [], []
     for _, slot in places:  # there is no room for all the portraits at once
         portrait = Portrait(memory, slot)
-        descriptions.append(portrait.description())
+        descriptions.append((portrait.description(), portrait.percent))
         if region < 0:
             suggestions.append(portrait.suggestion(learner.rules, learner.labels))
         else:
@@ -53,7 +53,7 @@ def listed(learner: Learner) -> "list[Find]":
 def on_probation(learner: Learner) -> "list[Find]":
     """The finds that this meter was told of, and books nothing to until it has seen them run."""
     places = _places(learner.memory.hidden)
-    descriptions = [Portrait(learner.memory, slot).shape() + ", on probation" for _, slot in places]
+    descriptions = [(Portrait(learner.memory, slot).shape() + ", on probation", 0) for _, slot in places]
     return _labelled(learner, places, [(UNKNOWN, 0)] * len(places), descriptions)
 
 
@@ -62,7 +62,10 @@ def _places(identities: "array[int]") -> "list[tuple[int, int]]":
 
 
 def _labelled(
-    learner: Learner, places: "list[tuple[int, int]]", suggestions: "list[tuple[str, int]]", descriptions: "list[str]"
+    learner: Learner,
+    places: "list[tuple[int, int]]",
+    suggestions: "list[tuple[str, int]]",
+    descriptions: "list[tuple[str, int]]",
 ) -> "list[Find]":
     names = [stored_name(learner.memory, slot) for slot in range(MOST_FINDS)]
     kept = read_kept(learner.kept)
@@ -72,7 +75,7 @@ def _labelled(
         label = f"{suggestion}_{identity}"
         if label in names:
             label = f"find_{identity}"
-        found.append(Find(identity, slot, names[slot], suggestion, confidence, names[slot] or label, description))
+        found.append(Find(identity, slot, names[slot], suggestion, confidence, names[slot] or label, *description))
     return found
 
 

@@ -14,8 +14,6 @@ from nilmcore.discovery.slots import LAST_IDENTITY, MOST_IDENTITY, Memory, ident
 if sys.implementation.name != "micropython":
     from array import array
 
-RARELY_USED = True
-
 
 def graft(learner: Learner, given: Memory, given_kept: "array[int]", offered: "array[int]") -> None:
     """A given find lends its name and its suggestion to the learner's like of it, or else joins on probation.

@@ -6,8 +6,6 @@ from array import array
 if sys.implementation.name != "micropython":
     Kept = dict[int, tuple[str, int]]  # by identity: a suggestion and its confidence in per cent
 
-RARELY_USED = True
-
 
 def read_kept(table: "array[int]") -> "Kept":
     """Raises ValueError if the table is not lines of an identity, a confidence and a suggestion."""

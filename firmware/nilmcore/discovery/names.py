@@ -7,7 +7,6 @@ from nilmcore.limits import MOST_NAME_BYTES, NOT_APPLIANCES
 if sys.implementation.name != "micropython":
     from nilmcore.discovery.slots import Memory
 
-RARELY_USED = True
 
 MOST_LABEL_BYTES = MOST_NAME_BYTES - 10  # leaves room for an underscore and an identity
 

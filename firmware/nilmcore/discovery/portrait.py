@@ -12,7 +12,6 @@ if sys.implementation.name != "micropython":
 
     from nilmcore._host import const
 
-RARELY_USED = True
 
 UNKNOWN = "unknown"
 MOST_RULES = const(64)
@@ -42,7 +41,7 @@ class Portrait:
         self.idle_hours = table[latest + s.IDLE_HOURS]
         self.last_minute = table[latest + s.LAST_MINUTE] - 1
         self.energy = s.slot_energy(table, slot)
-        self._mains_energy = max(1, self.energy, memory.head[MAINS_ENERGY])
+        self.percent = _rounded(100 * self.energy, max(1, self.energy, memory.head[MAINS_ENERGY]))
 
     def shape(self) -> str:
         return _power(self.watts) + " for " + _duration(self.seconds)
@@ -54,8 +53,7 @@ class Portrait:
             parts.append("last " + _counted(self.idle_hours // 24, "day") + " ago")
         elif self.last_minute >= 0:
             parts.append(f"last at {self.last_minute // 60:02}:{self.last_minute % 60:02}")
-        percent = _rounded(100 * self.energy, self._mains_energy)
-        parts.append((str(percent) if percent else "under 1") + "% of your energy")
+        parts.append((str(self.percent) if self.percent else "under 1") + "% of your energy")
         return ", ".join(parts)
 
     def suggestion(self, rules: "Sequence[int]", labels: "Sequence[int]") -> "tuple[str, int]":

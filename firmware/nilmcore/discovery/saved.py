@@ -16,8 +16,6 @@ from nilmcore.limits import MOST_NAME_BYTES, MOST_WATTS, QUANTITIES
 from nilmcore.sections import ModelError, require, take
 from nilmcore.tables import zeros
 
-RARELY_USED = True
-
 _MOST_MEAN = 1 << 18
 _MOST_RARITY = 1 << 14
 _HABITS_END = MOST_FINDS * HABIT_FIELDS

@@ -15,7 +15,6 @@ if sys.implementation.name != "micropython":
 
     Layer = tuple[bytes, Sequence[int]]  # a row of weights for each unit, and the units' biases
 
-RARELY_USED = True
 
 WEIGHT_SHIFT = const(6)  # a weight of 1 is stored as 64
 SHARED_UNITS = const(16)

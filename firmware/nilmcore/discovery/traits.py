@@ -13,7 +13,6 @@ from nilmcore.discovery.weights import USUAL_HABITS
 if sys.implementation.name != "micropython":
     from nilmcore._host import const
 
-RARELY_USED = True
 
 EITHER_REGION = const(0)
 EUROPE = const(1)

@@ -4,7 +4,6 @@ It derives in part from tracebase (tracebase.org, Reinhardt et al. 2012), and is
 """
 
 # fmt: off
-RARELY_USED = True
 
 KINDS = (
     "fridge",

@@ -12,7 +12,6 @@ if sys.implementation.name != "micropython":
     # solar clamp's place or -1, and for each clamp (quarter-watt gain, lag in parts of a TURN, noise as a variance).
     Scales = tuple[tuple[int, int, int, int], int, list[tuple[int, int, int]]]
 
-RARELY_USED = True
 
 # `ratio` is amps or mains volts for each volt at the pin. `phase_deg` is how far a clamp's signal lags the
 # voltage input's when the load is a plain heater.

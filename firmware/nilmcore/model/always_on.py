@@ -17,7 +17,7 @@ LOWS_W = const(7)  # of the block that is filling, and of the three before it
 ALWAYS_ON_SLOTS = const(LOWS_W + 4)
 
 
-@micropython.viper
+@micropython.bytecode
 def track_always_on(table: ptr32, mains_w: int, left_w: int) -> int:
     """Take a reading, of which the appliances left `left_w`. Returns how much of that is always on."""
     table[_SUM_W] = table[_SUM_W] + mains_w

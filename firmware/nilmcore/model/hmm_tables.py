@@ -2,8 +2,6 @@
 
 from collections import namedtuple
 
-RARELY_USED = True
-
 # The HMM. Costs are eighths of a bit; A is listed by the super-state that it leads into.
 Hmm = namedtuple("Hmm", ("states", "prior", "into", "sources", "costs"))
 # What a super-state means: `digit_bits` for each appliance pick one of its levels in watts.

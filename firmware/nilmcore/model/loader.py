@@ -12,7 +12,6 @@ if sys.implementation.name != "micropython":
     from array import array
     from typing import Any
 
-RARELY_USED = True
 
 METHODS = ("paper", "trees")  # HEAD stores the position
 MOST_LEVELS = 16

@@ -31,7 +31,7 @@ _APPLIANCE_RELIEF = const(50)
 _OTHER_RELIEF = const(8)  # small, since a car may be charged only twice a week
 
 
-@micropython.viper
+@micropython.bytecode
 def watch_parts(table: ptr32, limits: ptr32, watts: ptr16, appliances: int, other_w: int, seconds: int) -> int:
     """Take the parts of a reading that stands for `seconds`, an hour at most. Returns 1 if it ends a day."""
     other = appliances * WATCH_FIELDS

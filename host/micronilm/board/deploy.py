@@ -17,9 +17,10 @@ from micronilm.board.link import Console, Message
 from micronilm.board.payload import Payload
 from micronilm.board.radios.config import hand_over_ble, with_remote_key
 from micronilm.board.radios.sealed import keep_key
-from micronilm.board.release import Installation, firmware_files, on_trial
+from micronilm.board.release import Installation, on_trial
 from micronilm.board.routes import Cable, Route, route_to
 from micronilm.board.target import SIMULATED_NODE, Target, identify
+from micronilm.board.toolchain.mpy import firmware_files
 from micronilm.errors import MicronilmError
 from nilmcore.measuring.wiring import Wiring, calibrated, read_wiring
 

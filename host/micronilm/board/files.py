@@ -14,7 +14,7 @@ from typing import Any
 from mpremote.transport import TransportError
 
 from micronilm.board.ports import LONGEST_STALL_S, close_port, open_port
-from micronilm.board.toolchain.shrink.modules import firmware_modules
+from micronilm.board.toolchain.modules import firmware_modules
 from micronilm.errors import MicronilmError
 
 # The meter's watchdog cannot be stopped, so every call feeds it. It also restarts a board that is abandoned here.

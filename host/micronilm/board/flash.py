@@ -49,7 +49,7 @@ def _board_for(image: Path) -> Board:
     if content.startswith(_APPLICATION_MAGIC, _HEADER.size + _SEGMENT.size):
         raise MicronilmError(f"{image} is an application without its bootloader; {_DOWNLOAD}")
     chip_id = _HEADER.unpack_from(content)[2]
-    boards = {board.image_chip_id: board for board in known_boards()}
+    boards = {board.image_chip_id: board for board in known_boards() if not board.psram}
     if chip_id not in boards:
         titles = ", ".join(board.title for board in boards.values())
         raise MicronilmError(f"{image} is for a chip (id {chip_id}) that is not supported; use one of {titles}")

@@ -24,6 +24,7 @@ class Board:
     architecture: str
     first_heap_kib: int
     code_in_heap: bool
+    system_heap_bytes: int
     model_bytes: int
     adc_pins: list[int]
     clamp_pins: list[int]
@@ -31,6 +32,8 @@ class Board:
     range_mv: list[int]
     radios_at_once: int
     strapping_pins: Sequence[int] = ()
+    code_only_bytes: int = 0
+    psram: bool = False
 
 
 def board_names() -> list[str]:

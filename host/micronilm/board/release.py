@@ -2,28 +2,26 @@
 
 import json
 import logging
-import tempfile
-from pathlib import Path
 from typing import Any
 
 from micronilm.board import layout
 from micronilm.board.files import Files
-from micronilm.board.layout import BOOT_FILE, BOOT_FILE_IF_FAILED, BOOT_FILE_IF_PASSED, MODEL, SETTINGS, UNDONE
+from micronilm.board.layout import (
+    BOOT_FILE,
+    BOOT_FILE_IF_FAILED,
+    BOOT_FILE_IF_PASSED,
+    BOOT_FILE_ON_TRIAL,
+    MODEL,
+    SETTINGS,
+    UNDONE,
+)
 from micronilm.board.link import Message
-from micronilm.board.toolchain.mpy import FIRMWARE_PACKAGES, compile_package
 from micronilm.progress import progress
 
 _log = logging.getLogger(__name__)
 
 _STAGED_BOOT_FILE = "main.new"
 _FOREIGN_BOOT_FILE = "main.old"
-
-
-def firmware_files(architecture: str | None) -> dict[str, bytes]:
-    """The compiled firmware, by its path within a slot."""
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [path for name in FIRMWARE_PACKAGES for path in compile_package(name, architecture, Path(folder))]
-        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def on_trial(status: Message) -> bool:
@@ -51,9 +49,10 @@ class Installation:
         """Returns the slot that the next start will try. A board that had no release has nothing to go back to."""
         files, new = self._files, layout.other_slot(self._slot)
         old = layout.other_slot(new)
-        if layout.slot_to_try(self._boot_script):  # an earlier deploy's, which never began
-            files.call("rename", BOOT_FILE_IF_FAILED, BOOT_FILE)
-        for leftover in new, BOOT_FILE_IF_FAILED, UNDONE:
+        if layout.slot_to_try(self._boot_script):  # an earlier deploy's, which never began or never ended
+            for way_back in BOOT_FILE_IF_FAILED, BOOT_FILE_ON_TRIAL:
+                files.call("rename", way_back, BOOT_FILE)
+        for leftover in new, BOOT_FILE_IF_FAILED, BOOT_FILE_ON_TRIAL, UNDONE:
             files.call("remove", leftover)
         scripts = {_STAGED_BOOT_FILE: layout.boot_script(new)}
         if self._slot:

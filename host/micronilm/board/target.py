@@ -35,13 +35,18 @@ def identify(files: Files, configured: str | None) -> Target:
     wanted = load_board(configured) if configured else board
     if wanted.chip != board.chip:
         raise MicronilmError(f"the configuration is for {configured}, but this is an {board.title}; correct `board`")
+    if wanted.psram and not board.psram:
+        raise MicronilmError(
+            f"the configuration is for {configured}, but the board shows no PSRAM; for octal PSRAM flash the "
+            f'SPIRAM_OCT image, or else deploy with board = "{board.name}"'
+        )
     return Target(wanted, architecture, f"micronilm_{serial_number[-6:]}", simulated)
 
 
 def _board_of(machine: str) -> Board:
-    """`machine` reads like "ESP32C3 module with ESP32C3"."""
+    """`machine` reads like "ESP32C3 module with ESP32C3", and may end in " and PSRAM"."""
     chip = re.match(r"esp32([chps]\d+)?", machine.rpartition(" with ")[2].lower().replace("-", ""))
-    for board in known_boards():
-        if chip and board.chip == chip[0]:
+    for board in sorted(known_boards(), key=lambda board: not board.psram):
+        if chip and board.chip == chip[0] and (machine.endswith(" and PSRAM") or not board.psram):
             return board
     raise MicronilmError(f"{machine} is not supported; use one of {', '.join(one.title for one in known_boards())}")

@@ -12,8 +12,8 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from metering.discovery_engine import PATH as FINDS
-from metering.ledger import BASE_PATH
-from metering.ledger_writer import RECENT_PATH
+from metering.home_assistant.roll import ROLL_PATH
+from metering.ledger import BASE_PATH, RECENT_PATH
 from micronilm.discovery.home import Home
 from micronilm.discovery.homefile import blank_learner, load_home, write_home
 from micronilm.errors import MicronilmError, NewerVersion
@@ -29,7 +29,7 @@ WORK = ".serve-work"  # a folder for what a job is given and makes
 _NOTES = "serve.json"
 _VERSION = 1
 _ALSO_MADE_BY_COMMANDS = (MODEL, HOME, REPORT)
-_REPLACED = (*_ALSO_MADE_BY_COMMANDS, TOKEN, _NOTES, BASE_PATH, RECENT_PATH, FINDS)
+_REPLACED = (*_ALSO_MADE_BY_COMMANDS, TOKEN, _NOTES, BASE_PATH, RECENT_PATH, ROLL_PATH, FINDS)
 _NAMES = {HISTORY, JOURNAL, WORK, *(name + ending for name in _REPLACED for ending in ("", ".new", ".bad"))}
 
 

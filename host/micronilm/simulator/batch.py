@@ -31,7 +31,7 @@ def play(
         lived_s = 0
         while (row := int(rig.row_ends_s.searchsorted(lived_s, "right"))) < len(house):
             slot, was_on_trial = active_slot(flash), trial_waits(flash)
-            takes_shortcuts = not was_on_trial and (flash / str(slot) / "nilmcore").is_dir()  # `deploy`'s is flat
+            takes_shortcuts = not was_on_trial and (flash / str(slot) / "nilmcore").is_dir()  # `deploy`'s is linked
             options = {"slot": slot if takes_shortcuts else None, "feed": feed, "speed": speed, "flaws": flaws or {}}
             options |= {"first_row": row, "unix_s": int(house["time"].iloc[row])}
             command = [*rig.interpreter, *rig.boot_arguments(flash, options)]

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from meter.adc.sampler import CALIBRATION_FILE
-from meter.main import SHEDDING_FILE
+from meter.flash import SHEDDING_FILE
 from micronilm.board import layout
 from micronilm.board.config import load_config
 from micronilm.board.payload import Payload
@@ -18,7 +18,7 @@ from micronilm.board.profiles import DEFAULT_BOARD, load_board
 from micronilm.board.radios.sealed import keep_key
 from micronilm.board.target import SIMULATED_NODE
 from micronilm.board.toolchain.interpreter import NATIVE_ARCHITECTURE
-from micronilm.board.toolchain.mpy import FIRMWARE_PACKAGES, compile_package
+from micronilm.board.toolchain.mpy import module_files, write_files
 from micronilm.errors import MicronilmError
 from micronilm.simulator.standins.frontend import FrontEnd
 from micronilm.table.frames import quantity_of
@@ -33,11 +33,10 @@ def install(folder: Path, model: bytes | None = None, settings: dict[str, Any] |
     slot = folder / layout.SLOTS[0]
     for name in layout.SLOTS:
         shutil.rmtree(folder / name, ignore_errors=True)
-    for name in layout.UNDONE, layout.BOOT_FILE_IF_FAILED:
+    for name in layout.UNDONE, layout.BOOT_FILE_IF_FAILED, layout.BOOT_FILE_ON_TRIAL:
         (folder / name).unlink(missing_ok=True)
     (folder / SHEDDING_FILE).unlink(missing_ok=True)  # a run through a table ends where a board would restart
-    for package in FIRMWARE_PACKAGES:
-        compile_package(package, NATIVE_ARCHITECTURE, slot, flat=False)  # the stand-ins reach into it by name
+    write_files(slot, module_files(NATIVE_ARCHITECTURE))  # the stand-ins reach into it by name
     defaults = {"version": 1, "node": SIMULATED_NODE, "measure": {"voltage": {"pin": 35}}}
     (slot / layout.SETTINGS).touch(0o600)  # it holds passwords
     (slot / layout.SETTINGS).write_text(json.dumps(defaults | (settings or {})), encoding="utf-8")
@@ -52,7 +51,7 @@ def active_slot(folder: Path) -> str | None:
 
 
 def trial_waits(folder: Path) -> bool:
-    return (folder / layout.BOOT_FILE_IF_FAILED).exists()
+    return any((folder / name).exists() for name in (layout.BOOT_FILE_IF_FAILED, layout.BOOT_FILE_ON_TRIAL))
 
 
 def measure_section(folder: Path) -> Any:

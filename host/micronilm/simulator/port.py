@@ -23,6 +23,7 @@ import pandas as pd
 
 from micronilm.simulator.feeds import DEFAULT_HEAP_KIB
 from micronilm.simulator.process import Rig
+from micronilm.simulator.standins.chip import Machine
 
 _CTRL_A, _CTRL_C = b"\x01", b"\x03"
 _PROMPTS = (b">>> ", b"\x04>", b"exit\r\n>")
@@ -93,9 +94,9 @@ class SimulatedBoard:
         return master, slave
 
     def _serve(self) -> None:
-        run_main, raw_repl = True, False
+        run_main, raw_repl, cause = True, False, Machine.PWRON_RESET
         while not self._stopping.is_set():
-            with self._start(run_main) as process:
+            with self._start(run_main, cause) as process:
                 try:
                     if raw_repl:
                         self._resume_raw_repl(process)
@@ -105,7 +106,10 @@ class SimulatedBoard:
                         self._read_until_prompt(process)
                 finally:
                     process.kill()
+            # A chip that panics, like a process that crashes, starts again as after `machine.reset`.
+            cause = Machine.WDT_RESET if process.returncode == Machine.STARVED_STATUS else Machine.HARD_RESET
             if self._cutting.is_set():
+                cause = Machine.PWRON_RESET
                 os.write(self._board_side, b"\r\n")  # ends a cut line, as a chip's boot message does
                 self._rtc_path.unlink(missing_ok=True)
                 self._cutting.clear()
@@ -113,7 +117,7 @@ class SimulatedBoard:
             raw_repl = process.returncode == 0 and last_words.endswith(_RAW_SOFT_RESET)
             run_main = not raw_repl and process.returncode != -signal.SIGINT
 
-    def _start(self, run_main: bool) -> "subprocess.Popen[bytes]":
+    def _start(self, run_main: bool, reset_cause: int) -> "subprocess.Popen[bytes]":
         rig = self._rig
         tty.setraw(self._board_side)
         modes = termios.tcgetattr(self._board_side)
@@ -127,6 +131,7 @@ class SimulatedBoard:
             "unix_s": unix_s,
             "rtc_offset_s": int(self._rtc_path.read_text() or 0) if self._rtc_path.exists() else -unix_s,
             "plug": True,
+            "reset_cause": reset_cause,
             "run_main": run_main and (self.flash / "main.py").exists(),
         }
         return subprocess.Popen(

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from micronilm.board.toolchain.interpreter import NATIVE_ARCHITECTURE, find_micropython
-from micronilm.board.toolchain.mpy import compile_module, compile_package
+from micronilm.board.toolchain.mpy import compiled, module_files, write_files
 from micronilm.board.toolchain.shrink import shrunk
 from micronilm.errors import MicronilmError
 from micronilm.simulator.flash import measure_section
+from micronilm.simulator.standins.chip import Machine
 from micronilm.table.spans import held_s
 
 _STANDINS = Path(__file__).parent / "standins"
@@ -34,11 +35,11 @@ class Rig:
         self.row_ends_s = np.cumsum(rows["seconds"], dtype=np.int64)  # with the gaps cut out
         self.folder = scratch
         rows.tofile(scratch / "rows")
+        files = module_files(NATIVE_ARCHITECTURE, *_BORROWED)
         for path in _STANDINS.glob("*.py"):
-            target = scratch / "micronilm/simulator/standins" / path.with_suffix(".mpy").name
-            compile_module(shrunk(path.read_text(encoding="utf-8")), path.name, NATIVE_ARCHITECTURE, target)
-        for name in _BORROWED:
-            compile_package(name, NATIVE_ARCHITECTURE, scratch, flat=False)
+            code = compiled(shrunk(path.read_text(encoding="utf-8")), path.name, NATIVE_ARCHITECTURE)
+            files[f"micronilm/simulator/standins/{path.stem}.mpy"] = code
+        write_files(scratch, files)
         self.interpreter = [str(find_micropython()), "-X", f"heapsize={heap_kib}K"]
         self.environment = {**os.environ, "MICROPYPATH": str(scratch)}
 
@@ -55,6 +56,7 @@ class Rig:
             "plug": False,
             "slot": None,
             "run_main": True,
+            "reset_cause": Machine.PWRON_RESET,
         }
         (self.folder / "options.json").write_text(json.dumps({**defaults, **options}), encoding="utf-8")
         return [str(_STANDINS / "start.py")]

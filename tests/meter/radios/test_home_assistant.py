@@ -86,13 +86,15 @@ def test_it_meters_on_while_the_broker_is_down_and_announces_again(tmp_path, mod
 @pytest.mark.parametrize("model_is_readable", [True, False])
 def test_stale_entities_go_unless_the_model_is_unreadable(tmp_path, model, broker, model_is_readable):
     set_up(tmp_path / "flash", model if model_is_readable else model[:-1], toml(broker))
+    (tmp_path / "flash/announced.txt").write_text("#1\nmains\ntoaster\n")
     with HomeAssistant(broker.port) as home:
         for topic in STALE, FOREIGN:
             home.publish(topic, json.dumps({"name": topic}), retain=True)
         with running(tmp_path / "flash"):
             wait_until(lambda: len(home.history("other power")) > 2)
         removed = [topic for topic, payloads in home.messages.items() if "" in payloads]
-        assert removed == ([STALE] if model_is_readable else [])
+        assert (STALE in removed) == model_is_readable and FOREIGN in home.configs
+        assert all("micronilm-test/toaster-" in topic for topic in removed)
         assert ("metering only the mains" in home.state("Meter problem")) != model_is_readable
 
 

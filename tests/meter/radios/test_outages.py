@@ -95,11 +95,49 @@ rig.view.arrange(names, names, 32)
 rig.view.show_totals({name: 10**10 for name in names}, [])
 topics = set()
 rig.network.on_publish = lambda topic, payload: topics.add(crc32(topic))
-rig.run(9)
+rig.run(16)  # a discovery message for each poll
 print(len(topics), repr(rig.wifi.problem))
 """
     subjects, entities = 32 + 5, 3 * 32 + 9  # with the mains, other, the meter and two finds
     assert run_micropython(RIG + script, heap="128K") == f"{subjects + entities + 1} ''\n"
+
+
+def test_nothing_more_is_written_until_the_broker_has_answered_one_segment(run_micropython):
+    script = """
+rig = Rig()
+rig.run(30)
+connection, write, sizes = rig.network.connection, rig.network.connection.write, []
+connection.write = lambda data: sizes.append(len(data)) or write(data)
+connection.replies += b"\\x30\\x1c\\0\\x14homeassistant/statusonline"
+rig.network.broker = "silent"
+rig.run(30)
+print(json.dumps(sizes))
+"""
+    (size,) = json.loads(run_micropython(RIG + script))
+    assert 300 < size <= 1440
+
+
+def test_states_go_on_while_the_owner_fetches_one_long_reply_after_another(run_micropython):
+    script = """
+from fuzz_mqtt import publish_packet
+class Remote:
+    def serve(client, *_):
+        for part in b"aaaz":
+            client.publish(b"out", bytes([part]) * 250, False)
+sys.modules["meter.radios.remote"] = Remote
+rig = Rig(dict(SETTINGS, mqtt=dict(SETTINGS["mqtt"], key="00" * 16)))
+rig.run(30)
+topics = []
+def hear(topic, payload):
+    topics.append(topic)
+    if payload.endswith(b"z"):
+        rig.network.connection.replies += publish_packet(b"micronilm/meter/remote/in", b"more", False)
+rig.network.on_publish = hear
+hear(b"", b"z")
+rig.run(60)
+print(topics.count(b"out") > 400, topics.count(b"micronilm/meter/mains"))
+"""
+    assert run_micropython(RIG + script) == "True 6\n"
 
 
 def test_wifi_is_joined_afresh_each_minute_that_it_is_down(run_micropython):

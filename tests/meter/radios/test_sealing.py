@@ -40,15 +40,16 @@ for size in list(range(50)) + [255, 256, 5000]:
 def test_the_counter_only_rises_through_restarts_and_failed_saves(run_micropython, tmp_path):
     script = """
 import random
+from meter import flash
 random.seed(1)
-save = sealing.replace
+save = flash.replace
 def unreliable(path, data):
     luck = random.random()
     if luck > 0.3:
         save(path, data)
     if luck < 0.6:  # the power fails just before the write, or just after it
         raise OSError(28)
-sealing.replace = unreliable
+flash.replace = unreliable
 for _ in range(60):
     sealer = restart()
     for _ in range(random.choice((1, 2, 3, 3, 3, 3, 3, 3, 3, 4100))):

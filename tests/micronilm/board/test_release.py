@@ -6,8 +6,9 @@ import pytest
 
 from micronilm.board.files import StoppedBoard, stopped_board
 from micronilm.board.layout import MODEL, SETTINGS, SLOTS, boot_script, trial_script
-from micronilm.board.release import Installation, firmware_files
+from micronilm.board.release import Installation
 from micronilm.board.toolchain.interpreter import NATIVE_ARCHITECTURE
+from micronilm.board.toolchain.mpy import firmware_files
 from micronilm.errors import MicronilmError
 from micronilm.simulator.port import SimulatedBoard
 from support import GOLDEN
@@ -42,7 +43,9 @@ def test_a_cut_at_any_flash_write_of_an_update_or_its_trial_leaves_a_whole_relea
     trial["main.back"] = boot_script("slot_a")
     both = old + new - fingerprint() - sum(checksum("main.py", boot_script(slot).encode()) for slot in SLOTS)
     on_trial = both + sum(checksum(path, script.encode()) for path, script in trial.items())
-    assert [state for state, _ in groupby(cuts)] == [fingerprint(), old, on_trial, old, new]
+    way_back = boot_script("slot_a").encode()
+    begun = on_trial - checksum("main.back", way_back) + checksum("main.undo", way_back)  # from there it goes back
+    assert [state for state, _ in groupby(cuts)] == [fingerprint(), old, on_trial, begun, new]
 
 
 def test_damage_in_transfer_is_caught_before_the_switch(tmp_path, monkeypatch):
@@ -70,4 +73,4 @@ def test_another_program_is_kept_and_leftovers_are_cleared(tmp_path):
 
 @pytest.mark.parametrize("architecture, code", [("rv32imc", 11), (None, 0)])
 def test_the_firmware_compiles_for_the_other_processors(architecture, code):
-    assert firmware_files(architecture)["window.mpy"][2] >> 2 & 15 == code
+    assert firmware_files(architecture)["meter/main.mpy"][2] >> 2 & 15 == code

@@ -25,7 +25,7 @@ from micronilm.simulator.batch import play
 from micronilm.simulator.feeds import Feed
 from micronilm.simulator.flash import active_slot, provision
 from micronilm.simulator.port import SimulatedBoard
-from rigs.broker import PASSWORD, USER
+from rigs.broker import PASSWORD, USER, HomeAssistant
 from rigs.running import home_with_finds, wait_until
 from support import GOLDEN
 
@@ -202,9 +202,24 @@ def test_a_wrong_wifi_password_is_undone(board, config):
 
 
 @pytest.mark.slow
+def test_a_trial_says_all_that_the_release_will_and_leaves_no_mark(board, broker, config):
+    with closing(Bystander(broker)) as bystander, HomeAssistant(broker.port) as home:
+        wait_until(lambda: home.state("other power"))
+        deploy(GOLDEN / "paper_v1.nilm", config, remote=True)
+        rehearsed = bystander.heard["micronilm/simulated/the-meter/trial"]
+        configs = {json.loads(text)["uniq_id"] for text in rehearsed if b"uniq_id" in text}
+        wait_until(lambda: {config["uniq_id"] for config in list(home.configs.values())} == configs)
+        new = [topic for topic in list(home.configs) if "/fridge-" in topic]
+        assert new and all(len(home.messages[topic]) == 1 for topic in new)
+
+
+@pytest.mark.slow
 def test_an_update_outlasts_the_loss_of_every_message_the_broker_and_the_power(board, broker, config, monkeypatch):
-    """Of each call, the first request and the first reply are lost. The firmware is all new, as it is now flat."""
+    """Of each call, the first request and the first reply are lost. The firmware is all new, as it is now linked."""
     send, exchange, calls, losing = remote.RemoteLink._send, remote.RemoteLink.exchange, count(), []
+
+    wait_s = [1]
+    monkeypatch.setattr(remote, "resend_waits_s", lambda: (wait_s[0] for _ in count()))
 
     def lossy_send(self, key, line):
         match losing and losing.pop():
@@ -214,9 +229,9 @@ def test_an_update_outlasts_the_loss_of_every_message_the_broker_and_the_power(b
                 send(self, key, line)
                 nonce = b"unheard"
             case _:
-                monkeypatch.setattr(remote, "_RESEND_S", 1)
+                wait_s[0] = 1
                 return send(self, key, line)
-        monkeypatch.setattr(remote, "_RESEND_S", 0)
+        wait_s[0] = 0
         return nonce
 
     def troubled_exchange(self, line, timeout_s):

@@ -18,7 +18,9 @@ from rigs.running import Terminal, home_with_finds, wait_until
 from support import GOLDEN
 
 STORED = ("ledger.nilm", "ledger.recent", "finds.nilm")
-VERDICT = (Path(meter.__file__).parent / "verdict.py").read_text().replace("const(", "(")
+TRIAL = (Path(meter.__file__).parent / "trial.py").read_text().replace("const(", "(")
+FLASH = (Path(meter.__file__).parent / "flash.py").read_text()
+PANIC = 'import ffi\nffi.open(None).func("v", "abort", "")()'
 HANG = "import time\nwhile True:\n    time.sleep(1)"
 
 
@@ -51,13 +53,14 @@ def stage(flash, changed, remotely):
         ({"meter/loop.py": "def ("}, False, "crashed with SyntaxError"),
         ({"meter/trial.py": HANG}, False, "it hung"),
         ({"meter/loop.py": HANG}, False, "it hung"),
-        ({"meter/verdict.py": VERDICT.replace("return self._pass()", "1 // 0")}, False, "it hung"),
+        ({"meter/trial.py": TRIAL.replace("return self._pass()", "1 // 0")}, False, "it hung"),
+        ({"meter/loop.py": PANIC}, False, "it crashed the chip with a panic"),
         ({"model.nilm": b"NILM"}, False, "the model cannot be used"),
         ({"nilmcore/sections.py": "raise MemoryError"}, False, "MemoryError"),
         ({"metering/finds_reader.py": "raise MemoryError"}, False, "does not fit in memory"),
         ({"settings.json": "{"}, False, "settings.json is damaged"),
         ({}, True, "it did not reach"),
-        ({"meter/flash.py": "import io\nread = lambda name: io.BytesIO(b'x')"}, True, "it cannot read"),
+        ({"meter/flash.py": FLASH + "import io\nread = lambda name: io.BytesIO(b'x')"}, True, "it cannot read"),
     ],
 )
 def test_a_release_that_fails_is_undone_and_the_old_one_says_why(flash, changed, remotely, reason):
@@ -97,7 +100,7 @@ def test_deploy_says_why_and_the_next_one_works(flash, monkeypatch):
     firmware_files = deploying.firmware_files
     with SimulatedBoard(flash, speed=20) as board:
         with monkeypatch.context() as patch, pytest.raises(MicronilmError, match="went back.*ZeroDivisionError"):
-            patch.setattr(deploying, "firmware_files", lambda chip: firmware_files(chip) | {"loop.py": b"1 // 0"})
+            patch.setattr(deploying, "firmware_files", lambda chip: firmware_files(chip) | {"metering.py": b"1 // 0"})
             deploy(port=board.port)
         assert active_slot(flash) == "slot_a"
         assert deploy(port=board.port).problem == ""

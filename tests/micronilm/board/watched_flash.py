@@ -58,10 +58,11 @@ def fingerprint(files, path):
 def what_would_boot():
     files = vfs.VfsLfs2(flash, readsize=1024)
     paths = ["ledger.nilm", "calibration.json"]
-    if "main.py" in [entry[0] for entry in files.ilistdir("")]:
+    names = [entry[0] for entry in files.ilistdir("")]
+    if "main.py" in names:
         with files.open("main.py", "r") as stream:
             script = stream.read()
-        both = ["slot_a", "slot_b", "main.back", "main.next"]
+        both = ["slot_a", "slot_b", "main.undo" if "main.undo" in names else "main.back", "main.next"]
         paths += ["main.py"] + (both if "trial" in script else [script.split('"')[1]])
     return sum(fingerprint(files, path) for path in paths)
 

@@ -18,3 +18,5 @@ override STRIP =
 SRC_THIRDPARTY_C += lib/mbedtls/library/aes.c lib/mbedtls/library/platform_util.c
 CFLAGS += -I$(TOP)/lib/mbedtls/include -DMBEDTLS_CONFIG_FILE=\"aes_only.h\"
 $(BUILD)/extmod/modcryptolib.o: CFLAGS += -DMICROPY_SSL_MBEDTLS=1
+
+$(BUILD)/modsocket.o: CFLAGS += -include sockets.h

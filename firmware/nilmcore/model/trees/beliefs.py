@@ -100,7 +100,7 @@ def add_paths(
     return 0
 
 
-@micropython.viper
+@micropython.bytecode
 def choose_levels(
     beliefs: ptr32, appliances: int, first: ptr32, quantiles: ptr8, trust: ptr8, chosen: ptr16, confidence: ptr8
 ) -> int:
@@ -124,7 +124,7 @@ def choose_levels(
     return 0
 
 
-@micropython.viper
+@micropython.bytecode
 def correct_levels(
     scores: ptr16,
     chosen: ptr16,

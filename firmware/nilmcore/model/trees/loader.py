@@ -20,7 +20,6 @@ if sys.implementation.name != "micropython":
 
     from nilmcore.model.hmm_tables import Hmm, Levels
 
-RARELY_USED = True
 
 MOST_LISTED = 256  # features, levels and super-states are numbered in a byte
 MOST_UNIT_W = 8192

@@ -39,7 +39,7 @@ _SAMPLES_SHIFT = const(3)  # a long stretch is sampled at 8 to 16 readings
 _CHANGE_W = const(200)
 
 
-@micropython.viper
+@micropython.bytecode
 def hold_reading(table: ptr32, ring: ptr16, size: int, queue: ptr16, watts: int, edge_w: int) -> int:
     """Add a reading to the ring, and its edge to the queue."""
     slot = (table[_OLDEST] + table[_WAITING]) % size
@@ -53,7 +53,7 @@ def hold_reading(table: ptr32, ring: ptr16, size: int, queue: ptr16, watts: int,
     return table[_WAITING]
 
 
-@micropython.viper
+@micropython.bytecode
 def release_reading(table: ptr32, ring: ptr16, size: int, queue: ptr16) -> int:
     """Take out the oldest reading."""
     slot = table[_OLDEST]

@@ -24,7 +24,7 @@ _GAIN = const(4)
 PRESENCE_FIELDS = const(3)
 
 
-@micropython.viper
+@micropython.bytecode
 def follow_presence(
     table: ptr32, beliefs: ptr32, appliances: int, first: ptr32, chosen: ptr16, gains: ptr16, quantiles: ptr8
 ) -> int:

@@ -59,7 +59,7 @@ def age_rises(table: ptr32, minute: int) -> int:
     return 0
 
 
-@micropython.viper
+@micropython.bytecode
 def open_rise(table: ptr32, watts: int) -> int:
     """List a rise, in place of the smallest."""
     hole = RISE_W
@@ -75,7 +75,7 @@ def open_rise(table: ptr32, watts: int) -> int:
     return 0
 
 
-@micropython.viper
+@micropython.bytecode
 def close_rise(table: ptr32, watts: int, inrush: int) -> int:
     """Match a fall with an open rise, and return that rise's freshness, or 0.
 
@@ -108,7 +108,7 @@ def close_rise(table: ptr32, watts: int, inrush: int) -> int:
     return fresh
 
 
-@micropython.viper
+@micropython.bytecode
 def mark_bands(table: ptr32, bands: ptr16, edge_w: int, fresh: int) -> int:
     """Note an edge in each band that holds it. `fresh` is that of the rise which a fall matched, or 0."""
     watts = edge_w if edge_w > 0 else 0 - edge_w
@@ -122,7 +122,7 @@ def mark_bands(table: ptr32, bands: ptr16, edge_w: int, fresh: int) -> int:
     return 0
 
 
-@micropython.viper
+@micropython.bytecode
 def drop_rises(table: ptr32, load_w: int, growing_w: int) -> int:
     """Close rises until they add up to little more than the load: their falls were missed."""
     table[LOAD] = load_w
@@ -149,7 +149,7 @@ def drop_rises(table: ptr32, load_w: int, growing_w: int) -> int:
         table[best] = 0
 
 
-@micropython.viper
+@micropython.bytecode
 def review_rises(table: ptr32, bands: ptr16) -> int:
     """Move the open rises to the front of their list, and sum them up by size and by band."""
     for slot in range(LARGE_TOTAL, RISE_W):

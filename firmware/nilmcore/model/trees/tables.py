@@ -2,8 +2,6 @@
 
 from collections import namedtuple
 
-RARELY_USED = True
-
 # fmt: off
 # What follows the mains, and the features that come of it. The last five serve a delay.
 Trackers = namedtuple("Trackers", (

@@ -99,7 +99,7 @@ def track_averages(table: ptr32, shifts: ptr16, watts: int) -> int:
     return 0
 
 
-@micropython.viper
+@micropython.bytecode
 def decision_due(table: ptr32, rest: int, minute_of_day: int, after_gap: int) -> int:
     """1 if the trees should run: for a few readings after the mains moves, and every `rest` readings otherwise."""
     watts = table[RECENT]

@@ -26,7 +26,7 @@ class BoardFinds:
         """Those on probation come last."""
         reply = self._link.ask("finds")
         described = reply["finds"] + reply.get("probation", [])
-        return [Find(identity=fields.pop("id"), slot=None, **fields) for fields in described]
+        return [Find(identity=fields.pop("id"), slot=None, percent=None, **fields) for fields in described]
 
     def name(self, identity: int, name: str) -> int:
         try:

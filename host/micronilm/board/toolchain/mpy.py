@@ -1,39 +1,43 @@
-"""Compiles firmware packages to .mpy files with mpy-cross."""
+"""Compiles the firmware to .mpy files with mpy-cross."""
 
 import subprocess
+import tempfile
 from pathlib import Path
 
 import mpy_cross
 
-from micronilm.board.toolchain.shrink import shrunk
-from micronilm.board.toolchain.shrink.modules import FIRMWARE_PACKAGES as FIRMWARE_PACKAGES
-from micronilm.board.toolchain.shrink.modules import dotted_name, firmware_modules, flat_names
+from micronilm.board.toolchain.linker import linked
+from micronilm.board.toolchain.modules import firmware_modules
 
 
-def compile_module(source: str, name: str, architecture: str | None, target: Path) -> None:
-    """Compile for `architecture` as mpy-cross names it, or with None to bytecode that runs anywhere."""
+def compiled(source: str, name: str, architecture: str | None) -> bytes:
+    """For `architecture` as mpy-cross names it, or with None as bytecode that runs anywhere."""
     if architecture is None:
         source = source.replace("@micropython.viper", "@micropython.bytecode")  # no flag overrides a decorator
-    target.parent.mkdir(parents=True, exist_ok=True)
     flags = ["-O3"] + ([f"-march={architecture}"] if architecture else [])  # no line numbers: 3 KB less heap
-    subprocess.run([mpy_cross.mpy_cross, *flags, "-s", name, "-o", target, "-"], input=source.encode(), check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        target = Path(folder) / "module.mpy"
+        subprocess.run([mpy_cross.mpy_cross, *flags, "-s", name, "-o", target, "-"], input=source.encode(), check=True)
+        return target.read_bytes()
 
 
-def compile_firmware_module(path: Path, root: Path, architecture: str | None, target: Path) -> None:
-    """Compile one module of a package in the folder `root`."""
-    compile_module(shrunk(path.read_text(encoding="utf-8")), dotted_name(path, root), architecture, target)
+def firmware_files(architecture: str | None) -> dict[str, bytes]:
+    """What a board is sent, by its path within a slot."""
+    return {f"{name.replace('.', '/')}.mpy": compiled(text, name, architecture) for name, text in linked().items()}
 
 
-def compile_package(package: str, architecture: str | None, folder: Path, *, flat: bool = True) -> list[Path]:
-    """Compile a firmware package, or a part of one, into `folder` without importing it, and list the files made.
+def module_files(architecture: str | None, *packages: str) -> dict[str, bytes]:
+    """The firmware's modules, or those in `packages`, under their own names, so that other code can import them."""
+    return {
+        f"{name.replace('.', '/')}{'/__init__' * (path.stem == '__init__')}.mpy": compiled(
+            linked(False)[name], name, architecture
+        )
+        for name, path in firmware_modules().items()
+        if not packages or f"{name}.".startswith(tuple(f"{package}." for package in packages))
+    }
 
-    A board is sent it `flat`. Otherwise its modules keep their names, so that other code can import them.
-    """
-    targets = []
-    for dotted, path in firmware_modules().items():
-        if f"{dotted}.".startswith(f"{package}."):
-            name = flat_names()[dotted] if flat else dotted  # the board interns it anyway, so tracebacks get it free
-            is_package = path.stem == "__init__" and not flat
-            targets.append(folder.joinpath(*name.split("."), *["__init__"] * is_package).with_suffix(".mpy"))
-            compile_module(shrunk(path.read_text(encoding="utf-8"), dotted * flat), name, architecture, targets[-1])
-    return targets
+
+def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)

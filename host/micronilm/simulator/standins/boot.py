@@ -18,6 +18,7 @@ class _Bench:
     def __init__(self, house: House, options: "dict[str, Any]") -> None:
         self.house = house
         self.machine = Machine(house, self._channel_of, "/rig/rtc")
+        self.machine.cause = options["reset_cause"]
         self.front: Any = None
         self._parts = options["measure"], options["flaws"]
         self._plug = open("/rig/plug", "rb") if options["plug"] else None  # noqa: SIM115 - read every second
@@ -35,7 +36,7 @@ class _Bench:
     def _each_second(self) -> None:
         if self.machine.starved():
             print("The watchdog was not fed.")
-            _stop_dead(1)
+            _stop_dead(Machine.STARVED_STATUS)
         plug_w = 0
         if self._plug:
             self._plug.seek(0)

@@ -26,6 +26,9 @@ class Machine:
     """It is its own RTC and watchdog."""
 
     Pin = int
+    STARVED_STATUS = 65  # the process ends with this where the watchdog would restart a chip
+    PWRON_RESET, HARD_RESET, WDT_RESET = 1, 2, 3
+    cause = PWRON_RESET  # of the last restart
 
     def __init__(self, house: "House", channel_of: "Callable[[int], Any]", rtc_path: str) -> None:
         self.ADC = _Adc(channel_of)
@@ -38,6 +41,9 @@ class Machine:
 
     def reset(self) -> None:
         sys.exit(_RESET_STATUS)
+
+    def reset_cause(self) -> int:
+        return self.cause
 
     def RTC(self) -> "Machine":
         return self

@@ -11,24 +11,22 @@ import ast
 from functools import cache
 
 from micronilm.board.toolchain.shrink.constants import inline_constants
-from micronilm.board.toolchain.shrink.exports import shorten_exports
-from micronilm.board.toolchain.shrink.modules import flatten_imports
 from micronilm.board.toolchain.shrink.names import shorten_names
 
 _HOST_ONLY = "sys.implementation.name != 'micropython'"
 
 
 @cache
-def shrunk(source: str, flat_as: str = "") -> str:
-    """`flat_as` is its dotted name, if it is part of a flat firmware. Only the rest of that can then use it."""
+def shrunk(source: str) -> str:
     module = ast.parse(source)
     module.body = [node for node in module.body if not _is_host_only(node)]
     inline_constants(module)
-    if flat_as:
-        shorten_exports(module, flat_as)
-        flatten_imports(module)
     shorten_names(module)
-    return ast.unparse(_Spelling().visit(module))
+    return unparsed(module)
+
+
+def unparsed(node: ast.AST) -> str:
+    return ast.unparse(ast.fix_missing_locations(_Spelling().visit(node)))
 
 
 def _is_host_only(node: ast.stmt) -> bool:

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from micronilm.board.toolchain.shrink.modules import FIRMWARE_PACKAGES
+from micronilm.board.toolchain.modules import FIRMWARE_PACKAGES
 
 _SMALL_INTS = range(1 << 30)  # a larger one is an object on the heap, which is better shared
 

@@ -16,10 +16,7 @@ def shorten_names(module: ast.Module) -> None:
 
 
 def _shorten_private(module: ast.Module) -> None:
-    """Functions come first, so `_2` in a traceback is the module's third private function.
-
-    A subclass keeps its own names, so that they cannot collide with those of a base in another module.
-    """
+    """A subclass keeps its own names, so that they cannot collide with those of a base in another module."""
     functions, data = [], []
     for node in module.body:
         if isinstance(node, ast.FunctionDef):

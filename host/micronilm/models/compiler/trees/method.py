@@ -36,7 +36,7 @@ _OFTEN_MISSED = 0.3  # misassigned energy on the held-out rows
 _FEWEST_TREES_TO_BE_SURE = 50  # for each appliance; with fewer, what is there would often be in doubt
 _MOST_TREES = 1500  # for the host, which has no limit on memory
 
-# A board's budget is for the file and for the heap that decoding and booking take; see tools/heap.py.
+# A board's budget is for the file and for the heap that decoding and booking take; see tools/heap.
 _DECODER_BYTES = 5500
 _APPLIANCE_BYTES = 300
 _LOOK_AHEAD_BYTES = 3000
