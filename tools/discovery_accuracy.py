@@ -5,6 +5,7 @@ is scored with the weights in there that have not seen it.
 """
 
 import argparse
+import os
 import re
 import runpy
 from collections.abc import Callable, Iterator, Mapping
@@ -17,24 +18,25 @@ import numpy as np
 import pandas as pd
 
 import micronilm
-from micronilm.discovery.recogniser import recognising
 from micronilm.discovery.recogniser.kinds import KINDS, kind_called
+from micronilm.discovery.recogniser.weights import VARIABLE
 from micronilm.scoring.evaluation import teaching_rows
 from micronilm.scoring.measures import misassigned
 from micronilm.table.frames import appliance_names
 from nilmcore.discovery import finds as naming
 from tools.datasets import DATA, recording
-from tools.recogniser.open_data import FOLDS
+from tools.recogniser.recipe import fold_of
 from tools.suggester.weights_file import path_without
 
 _BRITISH = ("car_charger", "heat_pump")
 _LACKING: dict[str, tuple[str, ...]] = {
+    "refit2_": ("heat_pump",),  # it charges a car that has no meter
     "refit": _BRITISH,
     "ukdale": _BRITISH,
     "ideal": _BRITISH,
     "redd": ("car_charger", "shower"),
 }
-_LACKING |= {"sceaux": ("car_charger",), "pecan": ("shower",), "emporia": ("shower",)}
+_LACKING |= {"sceaux": ("car_charger",), "pecan": ("shower",), "emporia": ("shower",), "umass": ("shower",)}
 _COLUMNS_NAMED = 24
 _LEAST_SHARE = 0.02  # of the mains, for an appliance's total to be judged
 _FORTNIGHT_S = 14 * 86_400
@@ -49,21 +51,21 @@ def homes_in(*folders: str) -> list[str]:
 def unseen(name: str, folder: Path, online: bool = False) -> Iterator[pd.DataFrame]:
     """The home's table, while what names its appliances has weights that never saw it."""
     with ExitStack() as patches:
-        for fold in (fold for fold, homes in enumerate(FOLDS) if name in homes):
+        if (fold := fold_of(name)) is not None:
             if online:
                 tables = runpy.run_path(str(path_without(fold, folder)))
                 patches.enter_context(
                     patch.multiple(naming, LAYERS=tables["LAYERS"], CONFIDENCES=tables["CONFIDENCES"])
                 )
             else:
-                weights = recognising.weights_in(folder / f"without_{fold}.npz")
-                patches.enter_context(patch.object(recognising, "shipped_weights", return_value=weights))
+                patches.enter_context(patch.dict(os.environ, {VARIABLE: str(folder / f"without_{fold}.npz")}))
         yield pd.read_csv(recording(name))
 
 
 def judged(name: str, house: pd.DataFrame, result: pd.DataFrame, confidences: Mapping[str, int]) -> pd.DataFrame:
     """On one-minute means, for each kind that is metered or known to be absent: energies as shares of the mains."""
     lacking = next(kinds for source, kinds in _LACKING.items() if name.partition("/")[2].startswith(source))
+    house = house.rename(columns=lambda column: kind_called(column) or column)
     kinds = [kind for kind in KINDS if kind in house or kind in lacking]
     minutes = house["time"].to_numpy() // 60
     truth = house.reindex(columns=["mains", *kinds], fill_value=0).groupby(minutes).mean().fillna(0)
@@ -78,7 +80,7 @@ def judged(name: str, house: pd.DataFrame, result: pd.DataFrame, confidences: Ma
     return kinds_table.assign(error=kinds_table["true"] + kinds_table["given"] - 2 * kinds_table["right"])
 
 
-def _misassigned(kinds: pd.DataFrame) -> float:
+def pooled(kinds: pd.DataFrame) -> float:
     return float(kinds["error"].sum() / 2 / kinds["true"].sum())
 
 
@@ -91,13 +93,13 @@ def _judged_homes(folder: Path, names: list[str], period_s: int = 0, online: boo
     tables = {}
     for name in names:
         with unseen(name, folder, online) as house:
-            house = _at_period(house, period_s) if period_s else house
+            house = at_period(house, period_s) if period_s else house
             found = micronilm.discover(house[["time", "mains"]], online=online)
             tables[name] = judged(name, house, found.table, {find.label: find.confidence for find in found.finds})
     return pd.concat(tables, names=["home", "kind"])
 
 
-def _at_period(house: pd.DataFrame, period_s: int) -> pd.DataFrame:
+def at_period(house: pd.DataFrame, period_s: int) -> pd.DataFrame:
     return house.drop(columns="time").groupby(house["time"] // period_s * period_s).mean().reset_index()
 
 
@@ -106,13 +108,17 @@ def unaided(folder: Path, online: bool = False) -> None:
     homes = _judged_homes(folder, homes_in("houses", "more_houses"), online=online)
     fridges = _judged_homes(folder, homes_in("fridges"), online=online)
     every = pd.concat([homes, fridges])
-    print(every[every["error"] > 0].round(3).to_string(), every.groupby("home").apply(_misassigned).round(3), sep="\n")
-    print(f"pooled {_misassigned(homes):.3f}; median error in kWh {_kwh_error(homes):.1%}")
-    print(f"fridges, median {fridges.groupby('home').apply(_misassigned).median():.3f}")
-    print(homes[homes["true"] > 0].groupby("kind").apply(_misassigned).round(2).to_string())
+    print(every[every["error"] > 0].round(3).to_string(), every.groupby("home").apply(pooled).round(3), sep="\n")
+    print(f"pooled {pooled(homes):.3f}; median error in kWh {_kwh_error(homes):.1%}")
+    print(f"fridges, median {fridges.groupby('home').apply(pooled).median():.3f}")
+    print(homes[homes["true"] > 0].groupby("kind").apply(pooled).round(2).to_string())
     print(f"most given to a kind that a home lacks: {every.loc[every['true'] == 0, 'given'].max():.1%}")
+    _print_confidence(every)
+
+
+def _print_confidence(kinds: pd.DataFrame) -> None:
     for low, high in (1, 79), (80, 100):
-        named = every[every["confidence"].between(low, high)]
+        named = kinds[kinds["confidence"].between(low, high)]
         print(f"named at {low} to {high}%: {len(named)}, of which right: {(named['right'] > named['given'] / 2).sum()}")
 
 
@@ -125,17 +131,19 @@ def compiled(folder: Path) -> None:
                 cut, mains = teaching_rows(len(house)), house[["time", "mains"]]
                 tables[name] = judged(name, house[cut:], micronilm.run(micronilm.compile(mains[:cut]), mains[cut:]), {})
         homes = pd.concat(tables, names=["home", "kind"])
-        each = homes.groupby("home").apply(_misassigned)
+        each = homes.groupby("home").apply(pooled)
         print(each.round(3).to_string())
-        print(f"pooled {_misassigned(homes):.3f}, median {each.median():.3f}; error in kWh {_kwh_error(homes):.1%}")
+        print(f"pooled {pooled(homes):.3f}, median {each.median():.3f}; error in kWh {_kwh_error(homes):.1%}")
 
 
 def periods(folder: Path) -> None:
     """Each kind, pooled over the homes that meter it, as readings get slower."""
-    for period_s in 300, 900:
-        homes = _judged_homes(folder, homes_in("houses", "more_houses"), period_s)
-        by_kind = homes[homes["true"] > 0].groupby("kind").apply(_misassigned).round(2).to_dict()
-        print(f"every {period_s} s: pooled {_misassigned(homes):.3f}", by_kind)
+    for period_s in 300, 900, 1800, 3600:
+        slow = homes_in("smart_meters") if period_s >= 1800 else []
+        homes = _judged_homes(folder, homes_in("houses", "more_houses") + slow, period_s)
+        by_kind = homes[homes["true"] > 0].groupby("kind").apply(pooled).round(2).to_dict()
+        print(f"every {period_s} s: pooled {pooled(homes):.3f}", by_kind)
+        _print_confidence(homes)
 
 
 def score(house: pd.DataFrame, found: pd.DataFrame) -> float:

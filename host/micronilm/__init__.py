@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from micronilm.reporting.api import summarize as summarize
     from micronilm.scoring.evaluation import evaluate as evaluate
     from micronilm.table.units import TableOptions as TableOptions
+    from micronilm.training.api import train as train
 
 _MODULES = {
     "ConvertOptions": "importing.options",
@@ -46,6 +47,7 @@ _MODULES = {
     "simulate_home": "households.homes",
     "stream_table": "importing.loading",
     "summarize": "reporting.api",
+    "train": "training.api",
 }
 __all__ = list(_MODULES)
 

@@ -13,6 +13,7 @@ from nilmcore.sections import MAGIC, ModelError, read_sections
 
 _OPENING_BYTES = 64 << 10
 _PARQUET_MAGIC = b"PAR1"
+WEIGHTS_MARK = "micronilm_weights"  # the first member of their archive
 _PAGE_MARK = b"default-src 'none'"  # every report's policy, and hardly any other page's
 
 
@@ -24,6 +25,7 @@ class Kind(StrEnum):
     MODEL = "a compiled model"
     FINDS = "a file of finds"
     PAGE = "a report"
+    WEIGHTS = "a file of weights"
 
 
 @contextmanager
@@ -85,6 +87,8 @@ def kind_of(path: Path) -> Kind | None:
             with suppress(ModelError):
                 return Kind.FINDS if b"DISC" in read_sections(stream) else Kind.MODEL
             return None
+    if opening.startswith(b"PK") and WEIGHTS_MARK.encode() in opening[:64]:
+        return Kind.WEIGHTS
     if opening.lstrip().startswith(b"<!doctype html>"):
         return Kind.PAGE if _PAGE_MARK in opening else None
     header, *rows = _first_rows(path, is_parquet=opening.startswith(_PARQUET_MAGIC)) or [[]]

@@ -1,1 +1,1 @@
-"""Trains the recogniser, and measures it."""
+"""Makes the weights that ship."""

@@ -1,38 +1,93 @@
-"""Rebuilds the recogniser's weights: `python -m tools.recogniser FOLDER`. Needs PyTorch, and 80 minutes on one core.
+"""Rebuilds the shipped weights from nothing: `python -m tools.recogniser FOLDER`. Needs PyTorch, and three core-hours.
 
-FOLDER is also given `without_0.npz` and `without_1.npz`, which have not seen one fold of the open homes each.
+FOLDER is given `shipped.npz`, to copy into the package, and `without_0.npz` and `without_1.npz`, which have not seen
+one fold of the open homes each. It keeps each stage, so that an interrupted run goes on, and so that several processes
+can share the work with `--only`.
 """
 
 import argparse
 import logging
+import pickle
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
-from micronilm.discovery.recogniser.recognising import SHIPPED
+from micronilm.discovery.recogniser.confidence import clue_count
+from micronilm.discovery.recogniser.kinds import ON_W
+from micronilm.discovery.recogniser.scales import SCALES, Scale
+from micronilm.discovery.recogniser.weights import Weights
+from micronilm.training.examples import Examples
+from micronilm.training.fitting import Arrays, taught, trained, untrained
+from tools.recogniser import recipe
 from tools.recogniser.calibration import fitted, real_trials, simulated_trials
-from tools.recogniser.open_data import FOLDS
-from tools.recogniser.training import Weights
-from tools.recogniser.weights import with_real_homes
+
+_FIRST_RATES = (2.5e-3, 1e-4)
+_FIRST_SHARES = (0.03, 0.015)  # of the windows: from the homes that are never scored, and from noise
+_FOLDS_SEEN = {"shipped": (0, 1), "without_0": (1,), "without_1": (0,)}
+
+Stage = TypeVar("Stage")
+
+
+class Stages:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def from_simulation(self, scale: Scale) -> Arrays:
+        def make() -> Arrays:
+            homes = recipe.homes(None)
+            examples = Examples(0, scale, list(ON_W), homes, recipe.runs_of(homes), _FIRST_SHARES)
+            start, checkpoint = untrained(scale, len(ON_W)), self._folder / f"{scale.name}.checkpoint"
+            return trained(start, ON_W, examples, recipe.STEPS[scale.name], _FIRST_RATES, checkpoint)
+
+        return self._kept(scale.name, make)
+
+    def with_real_homes(self, scale: Scale, output: str) -> Arrays:
+        def make() -> Arrays:
+            homes = [home for fold in (None, *_FOLDS_SEEN[output]) for home in recipe.homes(fold)]
+            return taught(self.from_simulation(scale), ON_W, scale, homes, recipe.runs_of(homes), recipe.STEPS["real"])
+
+        return self._kept(f"{scale.name}_{output}", make)
+
+    def uncalibrated(self, output: str) -> Weights:
+        networks = {scale: self.with_real_homes(scale, output) for scale in SCALES}
+        return Weights(ON_W, networks, {scale: np.zeros(clue_count(scale), np.float32) for scale in SCALES})
+
+    def save_calibrated(self) -> None:
+        """No output's confidence is fitted on a home that it is scored on, or by weights that learned from the home."""
+        weights = {output: self.uncalibrated(output) for output in _FOLDS_SEEN}
+        trials = {}
+        for scale in SCALES:
+            trials[scale, None] = [*simulated_trials(weights["shipped"], scale)]
+            for fold in recipe.FOLDS:
+                trials[scale, fold] = [*real_trials(weights[f"without_{fold}"], scale, recipe.homes(fold))]
+        for output, folds in _FOLDS_SEEN.items():
+            slopes = {scale: fitted([t for fold in (None, *folds) for t in trials[scale, fold]]) for scale in SCALES}
+            replace(weights[output], slopes=slopes).save(self._folder / f"{output}.npz")
+
+    def _kept(self, name: str, make: Callable[[], Stage]) -> Stage:
+        path = self._folder / f"{name}.pickle"
+        if not path.exists():
+            path.write_bytes(pickle.dumps(make()))
+        stage: Stage = pickle.loads(path.read_bytes())
+        return stage
 
 
 def main() -> None:
+    networks = {f"{scale.name}_{output}": (scale, output) for scale in SCALES for output in _FOLDS_SEEN}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="keeps each stage, so that an interrupted run goes on")
-    folder = parser.parse_args().folder
-    folder.mkdir(parents=True, exist_ok=True)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="+", choices=networks, default=[], help="just train these networks")
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-
-    taught_by = [with_real_homes(folder, f"fold_{fold}", homes) for fold, homes in enumerate(FOLDS)]
-    simulated = list(simulated_trials(taught_by[0]))
-    real = [list(real_trials(taught_by[1 - fold], homes)) for fold, homes in enumerate(FOLDS)]
-    for fold in 0, 1:
-        _save(folder / f"without_{fold}.npz", taught_by[1 - fold] | fitted(simulated + real[1 - fold]))
-    _save(SHIPPED, with_real_homes(folder, "all", sum(FOLDS, ())) | fitted(simulated + real[0] + real[1]))
-
-
-def _save(path: Path, weights: Weights) -> None:
-    np.savez_compressed(path, allow_pickle=False, **{name: array.astype(np.float16) for name, array in weights.items()})
+    stages = Stages(arguments.folder)
+    for name in arguments.only:
+        stages.with_real_homes(*networks[name])
+    if not arguments.only:
+        stages.save_calibrated()
 
 
 if __name__ == "__main__":

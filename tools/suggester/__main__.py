@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 from nilmcore.discovery import weights
-from tools.recogniser.open_data import DAYS, FOLDS, real_home, recorded_runs
+from tools.recogniser import recipe
 from tools.suggester.fitting import fit
 from tools.suggester.judging import confidences, report, verdicts
 from tools.suggester.real_homes import real_examples
@@ -28,10 +28,10 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
 
-    recorded = recorded_runs(map(real_home, DAYS))  # from homes that are in neither fold
+    recorded = recipe.runs_of(recipe.homes(None))  # from homes that are in neither fold
     simulated = [*simulated_examples(_FITTING_SEEDS, recorded), *map(random_levels, _RANDOM_SEEDS)]
     unfitted = list(simulated_examples(_CONFIDENCE_SEEDS, recorded))
-    real = [[stretch for name in names for stretch in real_examples(real_home(name), recorded)] for names in FOLDS]
+    real = [[one for home in recipe.homes(fold) for one in real_examples(home, recorded)] for fold in recipe.FOLDS]
     lessons = {path_without(fold, arguments.folder): real[1 - fold] for fold in (0, 1)}
     for path, taught in (lessons | {Path(weights.__file__): real[0] + real[1]}).items():
         layers, usual_habits = fit(simulated + taught, arguments.seed)

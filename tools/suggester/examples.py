@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from micronilm.discovery.batch import BatchLearner, Rows
 from micronilm.discovery.painting import PulsePainter
-from micronilm.discovery.recogniser.kinds import KINDS
-from micronilm.households.household import Region
+from micronilm.households.place import Region
 from nilmcore.discovery import traits
 from nilmcore.discovery.learner import Learner
 from nilmcore.discovery.portrait import Portrait
+from nilmcore.discovery.weights import KINDS
 
 Floats = NDArray[np.float32]
 Loads = dict[str, Floats]

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from micronilm.discovery.recogniser.kinds import KINDS
 from nilmcore.discovery.habits import HABITS
 from nilmcore.discovery.suggester import EVEN_SCORE, SHARED_UNITS, WEIGHT_SHIFT
+from nilmcore.discovery.weights import KINDS
 from tools.suggester.examples import REGION_TRAITS, Example
 from tools.suggester.weights_file import ONE, Layer
 

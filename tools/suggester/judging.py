@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
-from micronilm.discovery.recogniser.kinds import KINDS
 from nilmcore.discovery import suggester
+from nilmcore.discovery.weights import KINDS
 from tools.suggester.examples import Example
 from tools.suggester.weights_file import ONE, Layer
 

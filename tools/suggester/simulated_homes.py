@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from micronilm.discovery.recogniser.features import SLICE_S
-from micronilm.discovery.recogniser.kinds import KINDS
-from micronilm.households.dice import Dice
+from micronilm.households.dice import Dice, WideDice
 from micronilm.households.homes import loads_of
-from micronilm.households.household import DAY_MINUTES, Household, Recorded, Region
+from micronilm.households.household import DAY_MINUTES, Household, Recorded
+from micronilm.households.place import Region
 from micronilm.table.units import DAY_S
+from nilmcore.discovery.weights import KINDS
 from tools.suggester.examples import Example, Floats, Loads, example
 
 _DAYS = (4, 7, 7, 10, 14, 14, 28)
@@ -23,18 +24,10 @@ _MOST_SHIFT_MINUTES = 90
 _FLAT_FRIDGES = 0.1  # the simulator's all droop, and a real one need not
 
 
-class _WideDice(Dice):
-    """Now and then a rating lies outside the simulator's range, as real ones do."""
-
-    def spread(self, low: float, high: float) -> float:
-        value = super().spread(low, high)
-        return self.about(value, 0.4) if self.chance(0.2) else value
-
-
 def simulated_loads(seed: int, region: Region, days: int, period_s: int, recorded: Recorded) -> Loads:
     loads: Loads = {}
     for kind, watts in loads_of(
-        Household(_WideDice(2 * seed), Dice(2 * seed + 1), region, days, period_s, recorded, travels=True)
+        Household(WideDice(2 * seed), Dice(2 * seed + 1), region, days, period_s, recorded, travels=True)
     ):
         loads[kind] = loads.get(kind, 0) + watts.astype(np.float32)
     return loads

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from micronilm.discovery.recogniser.kinds import KINDS
+from nilmcore.discovery.weights import KINDS
 
 Layer = tuple[bytes, tuple[int, ...]]
 

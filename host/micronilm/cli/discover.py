@@ -31,6 +31,9 @@ RegionFlag = Annotated[
 FindsFlag = Annotated[Path | None, typer.Option(metavar="HOME.nilm", help="Go on from this file: its finds and names.")]
 HasFlag = Annotated[list[str] | None, typer.Option(metavar="KIND", help=f"The home has one: {', '.join(KINDS)}.")]
 LacksFlag = Annotated[list[str] | None, typer.Option(metavar="KIND", help="The home has none. Both may be repeated.")]
+WeightsFlag = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="From `train`. [default: $MICRONILM_WEIGHTS, or the shipped ones]")
+]
 
 
 def discover(
@@ -42,6 +45,7 @@ def discover(
     finds: FindsFlag = None,
     has: HasFlag = None,
     lacks: LacksFlag = None,
+    weights: WeightsFlag = None,
     region: RegionFlag = None,
     timezone: ZoneFlag = None,
     unit: UnitFlag = None,
@@ -53,7 +57,7 @@ def discover(
     earlier = load_home(finds) if finds else None
     if save:
         refuse_to_overwrite(save, table)
-        check_home_output(save, earlier, [*_kinds(has), *_kinds(lacks)])
+        check_home_output(save, earlier, [*kinds_in(has), *kinds_in(lacks)])
         if method == DiscoveryMethod.PAPER:
             raise MicronilmError("the paper's method cannot run on a board; leave out --save or --method paper")
         if save.resolve() == output.resolve():
@@ -65,7 +69,7 @@ def discover(
 
     pieces = stream_table(table, TableOptions(unit=unit, volts=volts, quantity=quantity, timezone=timezone))
     with writing_table(output, Kind.RESULT) as append, progress("Discovering", None):
-        request = Request(method, online, region, timezone, earlier, _kinds(has), _kinds(lacks))
+        request = Request(method, online, region, timezone, earlier, kinds_in(has), kinds_in(lacks), weights)
         home = discover_in_pieces(pieces, append, request)
         if save and home:
             save_home(save, home)
@@ -74,7 +78,7 @@ def discover(
     _log.info("Wrote %s.", f"{output} and {save}" if save else output)
 
 
-def _kinds(flags: list[str] | None) -> list[str]:
+def kinds_in(flags: list[str] | None) -> list[str]:
     return [kind for flag in flags or () for kind in flag.split(",")]
 
 

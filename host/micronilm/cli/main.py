@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from micronilm.cli import board, convert, discover, live, models, naming, report, scoring, serve, simulate
+from micronilm.cli import board, convert, discover, live, models, naming, report, scoring, serve, simulate, train
 from micronilm.errors import MicronilmError
 
 _OUT_OF_MEMORY = (
@@ -26,6 +26,7 @@ app.command()(convert.convert)
 app.command()(models.compile)
 app.command()(models.run)
 app.command()(discover.discover)
+app.command()(train.train)
 app.command()(scoring.evaluate)
 app.command()(models.inspect)
 app.command()(board.flash)

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 
 import pandas as pd
@@ -12,19 +13,24 @@ import pandas as pd
 from micronilm.discovery import DiscoveryMethod
 from micronilm.discovery.combining import pulses_alone, with_recogniser
 from micronilm.discovery.describing import describe
-from micronilm.discovery.history import read_history
+from micronilm.discovery.history import History, read_history
 from micronilm.discovery.home import Column, Home
 from micronilm.discovery.homefile import learner_bytes, load_home, save_home
 from micronilm.discovery.labels import REGIONS, load_map
 from micronilm.discovery.painting import results
+from micronilm.discovery.recogniser.features import MEAN
+from micronilm.discovery.recogniser.kinds import KINDS, SLOWEST_PERIOD_S
 from micronilm.discovery.recogniser.minutes import LONGEST_PERIOD_S as LONGEST_RECOGNISED_PERIOD_S
 from micronilm.discovery.recogniser.minutes import Minutes
-from micronilm.discovery.recogniser.recognising import COARSE_KINDS, FEWEST_MINUTES
+from micronilm.discovery.recogniser.recognising import FEWEST_MINUTES, Recognition, recognise
+from micronilm.discovery.recogniser.sky import sky_of
+from micronilm.discovery.recogniser.weights import chosen_weights
 from micronilm.discovery.region import map_for
-from micronilm.discovery.spool import spooling
+from micronilm.discovery.solar import EstimatedSun
+from micronilm.discovery.spool import Spool, spooling
 from micronilm.errors import MicronilmError
 from micronilm.importing.loading import Source, as_table
-from micronilm.table.flows import refuse_if_lacks_solar, supply_of
+from micronilm.table.flows import SOLAR, lacks_solar, refuse_if_lacks_solar, supply_of
 from micronilm.table.frames import peeked, period_of, quantity_of
 from micronilm.table.frozen import with_frozen
 from micronilm.table.zones import zone_called
@@ -65,6 +71,11 @@ class Request:
     earlier: Home | None = None
     has: Sequence[str] = ()
     lacks: Sequence[str] = ()
+    weights: str | PathLike[str] | None = None
+
+    @property
+    def recognises(self) -> bool:
+        return self.method == DiscoveryMethod.RECOGNISER and not self.online
 
 
 def discover(
@@ -77,17 +88,18 @@ def discover(
     finds: Home | str | PathLike[str] | None = None,
     has: Sequence[str] = (),
     lacks: Sequence[str] = (),
+    weights: str | PathLike[str] | None = None,
 ) -> Discovery:
     """Find the appliances in a table's mains.
 
     `online` gives just what a board would have booked. `region` names the label map for pulses, and is otherwise told
     from them. `timezone`, by default this computer's, is the home's. `finds`, a saved file or an earlier discovery's
-    `home`, is gone on from, and `has` and `lacks` name kinds of appliance.
+    `home`, is gone on from, and `has` and `lacks` name kinds of appliance. `weights` is a file from `train`.
     """
     earlier = finds if finds is None or isinstance(finds, Home) else load_home(finds)
     has, lacks = ([kinds] if isinstance(kinds, str) else kinds for kinds in (has, lacks))
     pieces: list[pd.DataFrame] = []
-    request = Request(method, online, region, timezone, earlier, has, lacks)
+    request = Request(method, online, region, timezone, earlier, has, lacks, weights)
     home = discover_in_pieces([as_table(table, timezone)], pieces.append, request)
     return Discovery(pd.concat(pieces, ignore_index=True), home)
 
@@ -98,13 +110,12 @@ def discover_in_pieces(
     """As `discover`, for a table of any length: `append` is given the result piece by piece."""
     _check(request)
     maps = {str(name): load_map(name) for name in ([request.region] if request.region else REGIONS)}
-    zone, online = zone_called(request.timezone), request.online
-    recognises = request.method == DiscoveryMethod.RECOGNISER and not online
-    first, pieces = peeked(pieces)
-    refuse_if_lacks_solar(first)
+    zone = zone_called(request.timezone)
+    first, pieces = peeked(map(supply_of, pieces))
+    if not request.recognises:
+        refuse_if_lacks_solar(first)
     period_s, quantity = period_of(first["time"].to_numpy()), quantity_of(first)
-    _check_period(period_s, LONGEST_RECOGNISED_PERIOD_S if recognises else LONGEST_PERIOD_S)
-    marked = with_frozen(map(supply_of, pieces), live=online)
+    _check_period(period_s, LONGEST_RECOGNISED_PERIOD_S if request.recognises else LONGEST_PERIOD_S)
 
     def written(result: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         for rows in result:
@@ -116,22 +127,49 @@ def discover_in_pieces(
         if request.method == DiscoveryMethod.PAPER:
             from micronilm.discovery.unilm.method import disaggregate
 
-            for piece, frozen in marked:
+            for piece, frozen in with_frozen(pieces):
                 spool.append(piece.assign(frozen=frozen))
             for _ in written(disaggregate(spool, period_s, *maps.values())):
                 pass
             return None
-        has_pulses = period_s <= LONGEST_PERIOD_S
-        home = _home_for(request, period_s if has_pulses else None, quantity)
-        history = read_history(marked, home.learner, spool, zone, pulses=has_pulses, online=online)
+        home = _home_for(request, period_s if period_s <= LONGEST_PERIOD_S else None, quantity)
+        history, recognition = _first_pass(request, home, pieces, spool, period_s)
         if request.region or not request.earlier:
             home.learner.rules, home.learner.labels = map_for(home.learner, maps).tables()
-        if recognises and _is_enough(history.minutes, period_s):
-            plan = with_recogniser(home, history)
+        if recognition:
+            plan = with_recogniser(home, history, recognition)
         else:
-            plan = pulses_alone(home, history, online=online)
-        describe(home.columns, written(results(spool, home, history, plan, online=online)), zone)
+            plan = pulses_alone(home, history, online=request.online)
+        describe(home.columns, written(results(spool, home, history, plan, online=request.online)), zone)
     return home
+
+
+def _first_pass(
+    request: Request, home: Home, pieces: Iterable[pd.DataFrame], spool: Spool, period_s: int
+) -> tuple[History, Recognition | None]:
+    """The pulses, and whole appliances if those are asked for. Under unmetered panels the appliances come first."""
+    first, pieces = peeked(pieces)
+    read = partial(
+        read_history,
+        learner=home.learner,
+        spool=spool,
+        zone=zone_called(request.timezone),
+        pulses=period_s <= LONGEST_PERIOD_S,
+        online=request.online,
+        solar=SOLAR in first,
+    )
+    if not request.recognises:
+        return read(with_frozen(pieces, live=request.online)), None
+    recognised = partial(recognise, weights=chosen_weights(request.weights), has=home.owned_kinds, lacks=home.lacks)
+    if lacks_solar(first):
+        with spooling() as sunless:
+            sun = EstimatedSun(pieces, sunless, recognised)
+            return read(sun), sun.recognition
+    history = read(with_frozen(pieces))
+    minutes = history.minutes
+    if not _is_enough(minutes, period_s):
+        return history, None
+    return history, recognised(minutes, sky_of(minutes.starts_s, minutes.summary[MEAN]))
 
 
 def _home_for(request: Request, period_s: int | None, quantity: str) -> Home:
@@ -159,10 +197,11 @@ def _check_period(period_s: int, longest_s: int) -> None:
     if period_s > longest_s:
         raise MicronilmError(
             f"the table has a reading every {period_s / 60:.0f} minutes, which is too coarse to show appliances "
-            "switching on and off; record one every minute or faster"
+            f"switching on and off; export one every {longest_s // 60} minutes or faster"
         )
     if period_s > LONGEST_PERIOD_S:
-        _log.warning("At a reading every %d minutes, only these can show: %s.", period_s / 60, ", ".join(COARSE_KINDS))
+        shown = ", ".join(kind for kind in KINDS if period_s <= SLOWEST_PERIOD_S.get(kind, period_s))
+        _log.warning("At a reading every %d minutes, only these can show: %s.", period_s / 60, shown)
     elif period_s > _SHARP_PERIOD_S:
         _log.warning("A reading every %d s is too coarse to show short runs such as a kettle's.", period_s)
 

@@ -13,9 +13,9 @@ from micronilm.discovery.home import Column, Home, columns_of
 from micronilm.discovery.marks import marked_runs
 from micronilm.discovery.overlap import run_together
 from micronilm.discovery.recogniser.features import MEAN, Floats
-from micronilm.discovery.recogniser.kinds import kind_called
-from micronilm.discovery.recogniser.recognising import SURE, Recognised, recognise
-from micronilm.discovery.standby import beside_a_heat_pump, lowest_of_the_day
+from micronilm.discovery.recogniser.kinds import STRANGER, kind_called
+from micronilm.discovery.recogniser.recognising import SURE, Recognised, Recognition
+from micronilm.discovery.standby import standby_beside
 from nilmcore.discovery import finds
 from nilmcore.discovery.portrait import UNKNOWN
 
@@ -48,18 +48,11 @@ def pulses_alone(home: Home, history: History, *, online: bool) -> Plan:
     return combiner.plan(None)
 
 
-def with_recogniser(home: Home, history: History) -> Plan:
+def with_recogniser(home: Home, history: History, recognition: Recognition) -> Plan:
     combiner = _Combiner(home, history)
-    has = {*map(kind_called, home.has), *(column.kind for column in home.columns if column.name)} - {*home.lacks}
-    recognised = recognise(history.minutes.summary, has, home.lacks)
-    mains_w = history.minutes.summary[MEAN]
-    always_on_w = lowest_of_the_day(mains_w)
-    for position, one in enumerate(recognised):
-        if one.kind == "heat_pump":
-            always_on_w, watts = beside_a_heat_pump(mains_w, one.watts)
-            recognised[position] = replace(one, watts=watts)
-    combiner.add_recognised(recognised, has)
-    combiner.add_remaining_finds(mains_w - always_on_w)
+    always_on_w, recognised = standby_beside(recognition)
+    combiner.add_recognised(recognised, home.owned_kinds)
+    combiner.add_remaining_finds(history.minutes.summary[MEAN] - always_on_w)
     combiner.add_marks()
     return combiner.plan(always_on_w)
 
@@ -174,7 +167,7 @@ class _Combiner:
             column.suggestion = next((name for name in self._home.has if kind_called(name) == one.kind), one.kind)
             column.confidence = min(99, max(1, round(100 * one.confidence)))
         else:
-            column.candidates = [one.kind, *one.rivals]
+            column.candidates = [kind for kind in (one.kind, *one.rivals) if kind != STRANGER]
         return column
 
     def _name_of_most(self, watts: Floats, explained: NDArray[np.bool_], names: dict[int, str]) -> str:

@@ -37,10 +37,11 @@ def read_history(
     *,
     pulses: bool,
     online: bool,
+    solar: bool,
 ) -> History:
     """Teaches the learner, unless the rows are too coarse for `pulses`. To it, frozen rows are a gap.
 
-    The `spool` is given what the second pass needs.
+    The `spool` is given what the second pass needs. `solar` says whether a sensor measured that column.
     """
     teacher = _Teacher(learner, zone)
 
@@ -53,7 +54,7 @@ def read_history(
             spool.append(piece.assign(always_on=always_on_w, frozen=frozen))
             yield live
 
-    minutes = minutes_of(live_rows())
+    minutes = minutes_of(live_rows(), has_solar=solar)
     found = teacher.batch.finish(hindsight=not online)
     starts, stops = (minutes.places(teacher.times_of(found[:, end])) for end in (START, STOP))
     return History(found, Placed(starts, stops, found[:, WATTS]), minutes, teacher.first_day_base_w)

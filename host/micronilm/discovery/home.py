@@ -56,6 +56,11 @@ class Home:
     lacks: list[str] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
 
+    @property
+    def owned_kinds(self) -> set[str]:
+        """Those that the owner says it has, or has put a name to."""
+        return {*map(kind_called, self.has), *(column.kind for column in self.columns if column.name)} - {*self.lacks}
+
     def listed(self) -> list[Column]:
         """Columns that share a label are one appliance, and the first stands for it."""
         firsts: dict[str, Column] = {}
@@ -90,7 +95,7 @@ class Home:
         label = self._label_of(identity)
         for column in self._called(label):
             self.columns.remove(column)
-            if column.kind:
+            if column.kind in KINDS:
                 self.declare(lacks=[column.kind])
             if self.has_find(column.identity):
                 finds.forget(self.learner, column.identity)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from micronilm.discovery.home import Column, Home, Mark, columns_of
 from micronilm.discovery.labels import load_map
-from micronilm.discovery.recogniser.kinds import KINDS, kind_called
+from micronilm.discovery.recogniser.kinds import kind_called
 from micronilm.errors import MicronilmError, NewerVersion
 from micronilm.files import Kind, check_output, replacing
 from nilmcore.discovery import finds, saved
@@ -59,8 +59,8 @@ def _parsed(learner: Learner, said: "array[int]", path: str | PathLike[str]) -> 
     home = Home(learner, [Column(**column) for column in fields["columns"]])
     home.declare(fields["has"], fields["lacks"])
     home.marks = [Mark(**mark) for mark in fields["marks"]]
-    if not {column.kind for column in home.columns} <= {"", *KINDS}:
-        raise ValueError("an unknown kind")
+    if not all(isinstance(column.kind, str) for column in home.columns):  # weights of one's own add kinds
+        raise ValueError("no kind")
     return home
 
 

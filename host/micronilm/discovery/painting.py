@@ -12,6 +12,7 @@ from micronilm.discovery.grid import Grid
 from micronilm.discovery.history import History
 from micronilm.discovery.home import Home
 from micronilm.discovery.recogniser.features import MEAN, Floats
+from micronilm.discovery.recogniser.minutes import unrest_of
 from micronilm.jit import compiled
 from micronilm.table.frozen import restored
 from micronilm.table.units import DAY_S
@@ -77,19 +78,14 @@ class _MinutePainter:
         self._minutes_w = dict(
             sorted(minutes_w.items(), key=lambda item: item[1].max())
         )  # the small must not be crowded out
-        unrest = _unrest(mains_w - sum(minutes_w.values())) + sum(map(_unrest, minutes_w.values())) + 1
-        self._shares = {place: _unrest(watts) / unrest for place, watts in minutes_w.items()}
+        unrest = unrest_of(mains_w - sum(minutes_w.values())) + sum(map(unrest_of, minutes_w.values())) + 1
+        self._shares = {place: unrest_of(watts) / unrest for place, watts in minutes_w.items()}
 
     def paint(
         self, positions: NDArray[np.intp], excess_w: Floats, room_w: NDArray[np.int32], columns: NDArray[np.int32]
     ) -> None:
         for place, watts in self._minutes_w.items():
             _paint_minutes(watts, self._shares[place], positions, excess_w, room_w, columns[place])
-
-
-def _unrest(watts: Floats) -> Floats:
-    steps_w = np.abs(np.diff(watts, prepend=watts[:1], append=watts[-1:]))
-    return np.asarray(np.square(steps_w[:-1] + steps_w[1:]))
 
 
 def results(

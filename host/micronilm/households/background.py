@@ -49,6 +49,17 @@ def screen(home: Household) -> Floats:
     return home.uses(home.measured("screen") or watch, starts)
 
 
+def bustle(home: Household) -> Floats:
+    """The many small things that are on while people are up, too many to tell apart."""
+    rated, dice = home.ratings, home.dice
+    watts, minutes = rated.spread(15, 110), rated.spread(30, 200)
+    total_w = home.watts([])
+    for _ in range(rated.randint(2, 5)):
+        starts = home.moments(rated.uniform(1.5, 4), rated.choice((EVENING, ANY_TIME)), 1.2)
+        total_w += home.uses(lambda: [(dice.about(minutes, 0.6), dice.about(watts, 0.6))], starts)
+    return np.asarray(total_w * np.exp(rated.spread(0.03, 0.3) * home.drift(rated.spread(4, 60))))
+
+
 def vacuum(home: Household) -> Floats:
     """Or a lawn mower."""
     rated, dice = home.ratings, home.dice

@@ -2,6 +2,7 @@
 
 import math
 from random import Random
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,13 @@ class Dice(Random):
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
         self.arrays = np.random.default_rng(seed)
+
+    def getstate(self) -> tuple[Any, ...]:
+        return super().getstate(), self.arrays.bit_generator.state
+
+    def setstate(self, state: tuple[Any, ...]) -> None:
+        super().setstate(state[0])
+        self.arrays.bit_generator.state = state[1]
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability
@@ -35,3 +43,11 @@ class Dice(Random):
         shocks = self.arrays.standard_normal(steps) * math.sqrt(1 - kept * kept)
         shocks[0] = self.gauss()
         return np.asarray(lfilter([1], [1, -kept], shocks))
+
+
+class WideDice(Dice):
+    """Now and then a rating lies outside the simulator's range, as real ones do."""
+
+    def spread(self, low: float, high: float) -> float:
+        value = super().spread(low, high)
+        return self.about(value, 0.4) if self.chance(0.2) else value

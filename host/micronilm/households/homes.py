@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from micronilm.households import background, car, climate, cold, kitchen, laundry, water
+from micronilm.households import background, car, climate, cold, heat_pumps, heaters, kitchen, laundry, leisure, water
 from micronilm.households.dice import Dice, Floats
-from micronilm.households.household import Household, Recorded, Region
+from micronilm.households.household import Household, Recorded
+from micronilm.households.place import Region
 
 _START_S = 1_767_571_200  # a Monday, at midnight UTC
 _NOISE_W = 6  # in one second
@@ -19,7 +20,7 @@ Load = tuple[str, Floats]
 # ones are commoner here than they are in life, as they are among people who meter their homes.
 _OWNED: tuple[tuple[Callable[[Household], Floats], tuple[float, float, float]], ...] = (
     (cold.fridge, (0.97, 0.97, 0.97)),
-    (cold.fridge, (0.45, 0.4, 0.25)),
+    (cold.fridge, (0.45, 0.45, 0.3)),
     (cold.fridge, (0.12, 0.1, 0.04)),
     (kitchen.kettle, (0.95, 0.65, 0.15)),
     (kitchen.microwave, (0.85, 0.65, 0.92)),
@@ -30,18 +31,20 @@ _OWNED: tuple[tuple[Callable[[Household], Floats], tuple[float, float, float]], 
     (kitchen.coffee_maker, (0.25, 0.65, 0.55)),
     (kitchen.small_cooker, (0.35, 0.35, 0.45)),
     (water.shower, (0.4, 0.02, 0)),
-    (water.water_heater, (0.15, 0.4, 0.3)),
+    (water.water_heater, (0.15, 0.5, 0.28)),
     (water.well_pump, (0.08, 0.1, 0.2)),
-    (water.pool_pump, (0.02, 0.05, 0.1)),
-    (water.hot_tub, (0.02, 0.02, 0.03)),
-    (climate.furnace, (0.6, 0.45, 0.4)),
-    (climate.space_heater, (0.25, 0.3, 0.22)),
-    (climate.space_heater, (0.06, 0.12, 0.05)),
-    (climate.radiators, (0.05, 0.1, 0.04)),
+    (leisure.pool_pump, (0.02, 0.05, 0.1)),
+    (leisure.hot_tub, (0.02, 0.02, 0.03)),
+    (leisure.sauna, (0.01, 0.05, 0.01)),
+    (leisure.workshop, (0.04, 0.05, 0.04)),
+    (heaters.space_heater, (0.25, 0.3, 0.22)),
+    (heaters.space_heater, (0.06, 0.12, 0.05)),
+    (climate.ventilation, (0.1, 0.2, 0.15)),
     (climate.dehumidifier, (0.08, 0.05, 0.1)),
-    (car.car_charger, (0.14, 0.18, 0.22)),
+    (car.car_charger, (0.16, 0.14, 0.25)),
     (background.standby, (1, 1, 1)),
     (background.lighting, (1, 1, 1)),
+    (background.bustle, (0.5, 0.5, 0.6)),
     (background.screen, (0.95, 0.95, 0.95)),
     (background.screen, (0.6, 0.6, 0.7)),
     (background.screen, (0.3, 0.3, 0.4)),
@@ -56,7 +59,10 @@ _OWNED: tuple[tuple[Callable[[Household], Floats], tuple[float, float, float]], 
 )
 _WASHING_MACHINES = (0.95, 0.95, 0.88)
 _DRYERS = (0.45, 0.4, 0.9)  # among homes with a washing machine
-_HEAT_PUMPS = (0.1, 0.28, 0.62)
+_HEAT_PUMPS = (0.14, 0.42, 0.72)
+_ELECTRIC_HEATING = (0.15, 0.45, 0.3)  # among homes with no heat pump
+_FURNACES = (0.75, 0.7, 0.55)  # among those with neither, and any in North America
+_KINDS = {"space_heater": "heater"}
 _SECOND_HEAT_PUMPS = 0.15
 
 
@@ -65,15 +71,19 @@ def loads_of(home: Household) -> Iterator[Load]:
     rated, region = home.ratings, list(Region).index(home.region)
     for appliance, shares in _OWNED:
         if rated.chance(shares[region]):
-            yield appliance.__name__, appliance(home)
+            yield _KINDS.get(appliance.__name__, appliance.__name__), appliance(home)
     if rated.chance(_WASHING_MACHINES[region]):
         washes = laundry.wash_days(home)
         yield "washing_machine", laundry.washing_machine(home, washes)
         if rated.chance(_DRYERS[region]):
             yield "dryer", laundry.dryer(home, washes)
-    if rated.chance(_HEAT_PUMPS[region]):
-        for _ in range(1 + rated.chance(_SECOND_HEAT_PUMPS)):
-            yield from zip(("heat_pump", "blower"), climate.heat_pump(home), strict=True)
+    if has_heat_pump := rated.chance(_HEAT_PUMPS[region]):
+        for _ in range(1 + rated.chance(_SECOND_HEAT_PUMPS * (1 if home.american else 0.3))):
+            yield from zip(("heat_pump", "blower"), heat_pumps.heat_pump(home), strict=True)
+    if not has_heat_pump and rated.chance(_ELECTRIC_HEATING[region]):
+        yield "heater", heaters.electric_heating(home)
+    elif (home.american or not has_heat_pump) and rated.chance(_FURNACES[region]):
+        yield "furnace", climate.furnace(home)
 
 
 def random_home(

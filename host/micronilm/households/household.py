@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
+from scipy.signal import lfilter
 
 from micronilm.households.dice import Dice, Floats
+from micronilm.households.place import Place, Region, any_place
 from micronilm.households.shapes import Programme, Stages, stretched
 
 DAY_MINUTES = 1440
@@ -20,12 +22,6 @@ EVENING = (7, 17.5, 18.5, 19.5, 20.5, 21.5)
 ANY_TIME = (7.5, 9, 11, 13, 15, 17, 19, 21)
 
 _RECORDED_SHARE = 0.25  # of appliances, where there are recordings of their kind
-
-
-class Region(StrEnum):
-    BRITAIN = "britain"
-    CONTINENT = "continent"
-    NORTH_AMERICA = "north_america"
 
 
 class Household:
@@ -47,6 +43,13 @@ class Household:
         self._afternoon = np.cos((hours - dice.uniform(14.5, 17.5)) * 2 * math.pi / 24)
         self._weather = dice.wander(len(hours), 40)
 
+    @cached_property
+    def place(self) -> Place:
+        return any_place(self.ratings, self.region)
+
+    def is_away(self, minute: float) -> bool:
+        return not self._busyness[min(self.days, max(0, int(minute // DAY_MINUTES) + 1))]
+
     def moments(self, per_day: float, hours: Sequence[float], looseness_hours: float = 1) -> list[float]:
         """The minutes at which something is started, near these hours. They begin the day before the recording."""
         dice = self.dice
@@ -62,11 +65,17 @@ class Household:
         """The minutes at which a time switch closes, whoever is at home."""
         return [day * DAY_MINUTES + 60 * hour for day in range(-1, self.days)]
 
-    def demand(self, usual: float, cooling: bool) -> list[float]:
-        """The share of a heating or cooling system's capacity that the weather asks for, hour by hour."""
-        swing = self.ratings.uniform(0.15, 0.45) if cooling else -self.ratings.uniform(0.05, 0.25)
-        demand: Floats = usual + swing * self._afternoon + self.dice.uniform(0.05, 0.25) * self._weather
-        return list(demand.clip(0, 1).tolist())
+    def outdoors_c(self, lag_hours: float) -> Floats:
+        """Hour by hour from the day before the recording, as felt through walls that take so long to follow."""
+        place, kept = self.place, math.exp(-1 / lag_hours)
+        usual_c = place.usual_c(np.arange(len(self._weather)) / 24)
+        spells_c = 2.8 + 0.1 * (12 - usual_c).clip(-14, 15)  # summers are steadier than winters
+        swings_c = place.daily_c * self._afternoon + spells_c * self._weather
+        return np.asarray(usual_c + lfilter([1 - kept], [1, -kept], swings_c))
+
+    def by_row(self, hourly: Sequence[float] | Floats) -> Floats:
+        """A curve that begins the day before the recording, over its rows."""
+        return np.asarray(np.interp(24 + self._row_edges[:-1] / 60, np.arange(len(hourly)), hourly))
 
     def measured(self, kind: str) -> Programme | None:
         """Now and then, a real appliance of this kind, a little resized."""

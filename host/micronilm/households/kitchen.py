@@ -1,7 +1,8 @@
 """Kettles, microwaves, ovens and dishwashers, and the kitchen's other heaters, which look like them."""
 
 from micronilm.households.dice import Floats
-from micronilm.households.household import ANY_TIME, DINNER, MEALS, Household, Region
+from micronilm.households.household import ANY_TIME, DINNER, MEALS, Household
+from micronilm.households.place import Region
 from micronilm.households.shapes import Programme, Stages, cycling, ramp, settling, stretched, wobbling
 
 _KETTLE_W = {Region.BRITAIN: (2150, 3100), Region.CONTINENT: (1650, 2450), Region.NORTH_AMERICA: (1100, 1550)}

@@ -1,8 +1,10 @@
 """Electric showers and water heaters, and the pumps that move water."""
 
+from micronilm.households import controls
 from micronilm.households.dice import Floats
-from micronilm.households.household import ANY_TIME, WASHING, Household, Region, Run
-from micronilm.households.shapes import Stages, cycling, minutes_of, ramp, settling
+from micronilm.households.household import ANY_TIME, WASHING, Household, Run
+from micronilm.households.place import Region
+from micronilm.households.shapes import Stages, cycling, ramp
 
 
 def shower(home: Household) -> Floats:
@@ -23,14 +25,19 @@ def water_heater(home: Household) -> Floats:
         return _heat_pump_tank(home)
     if home.american:
         return _tank(home, rated.about(rated.choice((3000, 3500, 3800, 4500, 4500, 4500, 4500, 5500)), 0.04))
-    watts = rated.uniform(2600, 3150) if home.region == Region.BRITAIN else rated.spread(850, 3100)
-    return _timed_tank(home, watts) if rated.chance(0.4) else _tank(home, watts)
+    if home.region == Region.BRITAIN:
+        return (_timed_tank if rated.chance(0.6) else _tank)(home, rated.uniform(2600, 3150))
+    if rated.chance(0.07):
+        return _tankless(home)
+    if rated.chance(0.55):
+        return _timed_tank(home, rated.spread(1200, 7000))  # the larger are on three phases
+    return _tank(home, rated.spread(800, 2200))
 
 
 def _tank(home: Household, watts: float) -> Floats:
     """Makes up for each draw of hot water, and between draws for the heat that leaks away."""
     rated, dice = home.ratings, home.dice
-    per_day, daily_wh = rated.spread(1.5, 7), rated.spread(3000, 13_000)
+    per_day, daily_wh = rated.spread(1.2, 7 if watts > 1600 else 3.5), rated.spread(3000, 13_000)
     top_up_minutes, leak_minutes = 60 * rated.spread(250, 800) / watts, 60 * rated.spread(2, 9)
     runs: list[Run] = []
     warm_at = -dice.uniform(600, 1200)
@@ -38,7 +45,7 @@ def _tank(home: Household, watts: float) -> Floats:
         while (cooled_at := warm_at + dice.about(leak_minutes, 0.15)) < start:
             runs.append((cooled_at, [(minutes := dice.about(top_up_minutes, 0.12), watts)]))
             warm_at = cooled_at + minutes
-        minutes = min(480, max(top_up_minutes, dice.about(0.8 * 60 * daily_wh / per_day / watts, 0.7)))
+        minutes = min(600, max(top_up_minutes, dice.about(0.8 * 60 * daily_wh / per_day / watts, 0.7)))
         start = max(start, warm_at + dice.spread(3, 30))
         runs.append((start, [(minutes, dice.about(watts, 0.004))]))
         warm_at = start + minutes
@@ -46,20 +53,31 @@ def _tank(home: Household, watts: float) -> Floats:
 
 
 def _timed_tank(home: Household, watts: float) -> Floats:
-    """On a cheap night rate, or on a time switch for the morning and the evening."""
+    """Released by the grid in the night, or on a time switch for the morning and the evening."""
     rated, dice = home.ratings, home.dice
-    hours = [rated.uniform(-2, 3)] if rated.chance(0.55) else [rated.uniform(4, 7), rated.uniform(13, 19)]
-    usual_minutes, open_minutes = (
-        60 * rated.spread(3000, 11_000) / watts / len(hours),
-        rated.spread(120, 480) / len(hours),
-    )
-    on, off = (60 * rated.spread(200, 600) / watts, watts), (rated.spread(20, 160), 0)
+    hours = [rated.uniform(-2.5, 3.5)] if rated.chance(0.7) else [rated.uniform(1, 7), rated.uniform(13, 19)]
+    usual_minutes, jitter = 60 * rated.spread(2500, 9500) / watts / len(hours), rated.uniform(0.12, 0.45)
+    open_minutes, looseness_minutes = rated.spread(120, 480) / len(hours), rated.sometimes(0.25, 10, 60)
+    on, off = (60 * rated.spread(200, 900) / watts, watts), (rated.spread(20, 200), 0)
 
-    def heat() -> Stages:
-        minutes = min(480, dice.about(usual_minutes, 0.35))
-        return [(minutes, watts), *cycling(dice, open_minutes - minutes - off[0], on, off, 0.2)]
+    def heat(start: float) -> Run:
+        minutes = min(480, dice.about(usual_minutes, jitter) * (0.3 if home.is_away(start) else 1))
+        stages = [(minutes, watts), *cycling(dice, open_minutes - minutes - off[0], on, off, 0.3)]
+        return start + dice.gauss(0, looseness_minutes), stages
 
-    return home.uses(heat, sorted(start for hour in hours for start in home.timer(hour)))
+    return home.watts(heat(start) for start, _ in controls.daily(home, [(hour, 0) for hour in hours]))
+
+
+def _tankless(home: Household) -> Floats:
+    """On three phases: as much power as the tap asks for."""
+    rated, dice = home.ratings, home.dice
+    watts = rated.uniform(11_000, 22_000)
+
+    def draw() -> Stages:
+        minutes = dice.about(6, 0.4) if dice.chance(0.3) else dice.spread(0.2, 2)
+        return [(minutes, watts * dice.uniform(0.45, 1))]
+
+    return home.uses(draw, home.moments(rated.spread(3, 12), WASHING + ANY_TIME[::2]))
 
 
 def _heat_pump_tank(home: Household) -> Floats:
@@ -75,22 +93,3 @@ def well_pump(home: Household) -> Floats:
     watts, minutes = rated.spread(400, 1600), rated.spread(0.3, 2.5)
     starts = home.moments(rated.spread(3, 30), WASHING + ANY_TIME, 1.5)
     return home.uses(lambda: [(0.01, 4 * watts), (dice.about(minutes, 0.3), watts)], starts)
-
-
-def pool_pump(home: Household) -> Floats:
-    rated, dice = home.ratings, home.dice
-    speeds = [(60 * rated.spread(1.5, 8), rated.spread(250, 2200)) for _ in range(rated.choice((1, 1, 2)))]
-    run = [stage for minutes, watts in speeds for stage in settling(minutes, watts, 0.04, 10)]
-    return home.uses(lambda: run, home.timer(dice.uniform(0, 24)))
-
-
-def hot_tub(home: Household) -> Floats:
-    rated, dice = home.ratings, home.dice
-    pump_w, heater_w = rated.spread(120, 450), rated.uniform(1400, 5500 if home.american else 3000)
-    heat_minutes, rest_minutes = rated.spread(8, 35), rated.spread(70, 300)
-
-    def cycle() -> Stages:
-        stages = [(2, pump_w), (dice.about(heat_minutes, 0.3), pump_w + heater_w), (dice.spread(1, 60), pump_w)]
-        return [*stages, (max(10, dice.about(rest_minutes, 0.25) - minutes_of(stages)), 0)]
-
-    return home.endlessly(cycle)

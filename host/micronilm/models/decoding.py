@@ -16,7 +16,7 @@ from micronilm.models.batch import BatchAlwaysOn, BatchDecoder, Ints, minutes_of
 from micronilm.models.changes import Change, Watcher
 from micronilm.models.methods import Method
 from micronilm.models.model_file import ModelFile, ModelSource, as_model
-from micronilm.table.flows import load_name, refuse_if_lacks_solar, supply_of, with_flows
+from micronilm.table.flows import lacks_solar, load_name, supply_of, with_flows
 from micronilm.table.frames import peeked, period_of, quantity_of
 from micronilm.table.frozen import Mask, with_frozen
 from micronilm.table.rates import PERIOD_TOLERANCE, Pace
@@ -101,6 +101,10 @@ class Decoding:
 
     def results(self, pieces: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         first, pieces = peeked(pieces)
+        if lacks_solar(first):
+            from micronilm.discovery.solar import with_solar  # the recogniser is slow to load
+
+            first, pieces = peeked(with_solar(pieces))
         self._check_fit(first)
         self._quantity = quantity_of(first)
         first_step_s = period_of(first["time"].to_numpy()[:_ROWS_TO_TELL_A_PERIOD]) if len(first) > 1 else None
@@ -114,7 +118,6 @@ class Decoding:
         yield self._answered(np.hstack([*last, self._with_always_on(self._decoder.drain())]))
 
     def _check_fit(self, piece: pd.DataFrame) -> None:
-        refuse_if_lacks_solar(piece)
         period_s, model_s = period_of(piece["time"].to_numpy()), self._model.period_s
         if period_s > model_s * PERIOD_TOLERANCE and len(piece) >= _ROWS_TO_TELL_A_PERIOD:
             raise MicronilmError(

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from micronilm.board.profiles import DEFAULT_BOARD
+from micronilm.discovery.solar import with_solar
 from micronilm.errors import MicronilmError
 from micronilm.importing.loading import Source, as_table
 from micronilm.models.compiler.build import check_recording, compile
@@ -17,7 +18,7 @@ from micronilm.models.model_file import ModelSource, as_model
 from micronilm.progress import progress
 from micronilm.scoring import measures
 from micronilm.scoring.matching import by_name, over_rows_of
-from micronilm.table.flows import refuse_if_lacks_solar
+from micronilm.table.flows import lacks_solar
 from micronilm.table.frames import appliance_names
 from micronilm.table.frozen import frozen_rows
 from micronilm.table.spans import Seconds, held_s
@@ -64,7 +65,8 @@ def evaluate(
         raise MicronilmError("--noise changes the mains that is decoded, so it cannot go with --result")
     loaded = None if model is None else as_model(model)
     table = table_for(loaded, table, timezone) if loaded else as_table(table, timezone)
-    refuse_if_lacks_solar(table)
+    if lacks_solar(table):
+        [table] = with_solar([table])
     table = table[~frozen_rows(table)].reset_index(drop=True)
     if not appliance_names(table):
         raise MicronilmError("the table has no appliance columns to score against; add sub-meters")

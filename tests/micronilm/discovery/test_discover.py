@@ -53,7 +53,8 @@ def test_the_command_lists_its_finds_and_saves_them(cli, home, tmp_path):
     ("period_s", "flags", "message"),
     [
         (900, (), "too coarse"),
-        (1800, (), "too coarse"),
+        (7200, (), "too coarse"),
+        (1800, ("--method", "pulses"), "too coarse"),
         (10, ("--has", "spaceship"), "not a kind"),
         (10, ("--has", "oven", "--lacks", "Oven"), "both have and lack"),
         (10, ("--region", "mars"), "no label map"),

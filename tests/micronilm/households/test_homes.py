@@ -5,7 +5,8 @@ from pytest import approx
 from micronilm import simulate_home
 from micronilm.households.dice import Dice
 from micronilm.households.homes import random_home
-from micronilm.households.household import Household, Region
+from micronilm.households.household import Household
+from micronilm.households.place import Region
 
 
 @pytest.mark.parametrize("seed", range(30))

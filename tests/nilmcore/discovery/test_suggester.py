@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from micronilm.households.household import Region
+from micronilm.households.place import Region
 from nilmcore.discovery import suggester
 from nilmcore.discovery.weights import CONFIDENCES, KINDS, LAYERS
 from tools.discovery_accuracy import random_levels

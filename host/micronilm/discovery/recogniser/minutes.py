@@ -8,11 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
-from micronilm.discovery.recogniser.features import PERIOD, SLICE_S, Floats, summarised
+from micronilm.discovery.recogniser.features import DOUBT, PERIOD, SLICE_S, SUMMARY_ROWS, Floats, doubt_of, summarised
+from micronilm.table.flows import SOLAR
 from micronilm.table.spans import Seconds, Spans, spans_of
 from nilmcore.gaps import is_outage
 
-LONGEST_PERIOD_S = 900  # slower rows, such as the hourly ones that begin some exports, are passed over
+LONGEST_PERIOD_S = 3600  # slower rows are passed over
 
 _STEADY_RATE_MINUTES = 31
 
@@ -41,12 +42,15 @@ class Minutes:
         return np.asarray(positions + ((times_s - self.starts_s[positions]) / 60).clip(0, 1))
 
 
-def minutes_of(pieces: Iterable[pd.DataFrame]) -> Minutes:
-    """Minutes are counted from the first row, so that one-minute rows stay whole."""
-    starts_s, summaries = [np.empty(0, np.int64)], [np.empty((PERIOD + 1, 0), np.float32)]
-    waiting, next_s = np.empty((3, 0)), None
-    for spans in spans_of(pieces, ["mains"]):
-        waiting = np.hstack([waiting, [spans.starts_s, spans.ends_s, spans.watts[0]]])
+def minutes_of(pieces: Iterable[pd.DataFrame], *, has_solar: bool = False) -> Minutes:
+    """Minutes are counted from the first row, so that one-minute rows stay whole.
+
+    With `has_solar`, the pieces have that column, and its sensor may report less often than the rows come.
+    """
+    starts_s, summaries = [np.empty(0, np.int64)], [np.empty((SUMMARY_ROWS, 0), np.float32)]
+    waiting, next_s = np.empty((3 + has_solar, 0)), None
+    for spans in spans_of(pieces, ["mains", *[SOLAR] * has_solar]):
+        waiting = np.hstack([waiting, [spans.starts_s, spans.ends_s, *spans.watts]])
         next_s = int(waiting[0, 0]) if next_s is None else next_s
         until_s = next_s + (int(waiting[0, -1]) - next_s) // 60 * 60  # the last span may yet be bridged to the next
         _add(waiting, next_s, until_s, starts_s, summaries)
@@ -55,13 +59,21 @@ def minutes_of(pieces: Iterable[pd.DataFrame]) -> Minutes:
         _add(waiting, next_s, int(waiting[1, -1]), starts_s, summaries)
     summary = np.hstack(summaries)
     summary[PERIOD] = median_filter(summary[PERIOD], _STEADY_RATE_MINUTES)
+    if has_solar:
+        summary[DOUBT] = doubt_of(summary[DOUBT])
     return Minutes(np.concatenate(starts_s), summary)
+
+
+def unrest_of(watts: Floats) -> Floats:
+    """How much a load is changing about each minute, for sharing out what happens within it."""
+    steps_w = np.abs(np.diff(watts, prepend=watts[:1], append=watts[-1:]))
+    return np.asarray(np.square(steps_w[:-1] + steps_w[1:]))
 
 
 def _add(
     rows: NDArray[np.float64], since_s: int, until_s: int, found_s: list[Seconds], summaries: list[Floats]
 ) -> None:
-    starts_s, ends_s, watts = rows
+    starts_s, ends_s, watts, *solar_w = rows
     lengths_s = ends_s - starts_s
     gaps_s = np.append(starts_s[1:] - ends_s[:-1], 0)
     ends_s = np.where(is_outage(gaps_s), ends_s, ends_s + gaps_s)
@@ -80,6 +92,8 @@ def _add(
     )
     slices_w = slices.ffill(axis=1).bfill(axis=1).to_numpy(np.float32)
     known = np.isfinite(slices_w[:, 0])
-    period_s = lengths_s[(starts_s.searchsorted(minutes_s[known], "right") - 1).clip(0)]
+    firsts = (starts_s.searchsorted(minutes_s[known], "right") - 1).clip(0)
     found_s.append(minutes_s[known])
-    summaries.append(summarised(slices_w[known], period_s.astype(np.float32)))
+    summaries.append(summarised(slices_w[known], lengths_s[firsts].astype(np.float32)))
+    if solar_w:  # kept there until all of it is known
+        summaries[-1][DOUBT] = np.nan_to_num(solar_w[0][firsts])

@@ -1,7 +1,7 @@
-"""The recogniser's network: a U-Net over minutes, with attention across the window at its coarse levels.
+"""The recogniser's network: a U-Net over ticks, with attention across the window at its coarse levels.
 
 It is written once, over the few operations in `Arithmetic`. NumPy supplies them here, and PyTorch in training.
-Arrays are (windows, minutes, channels).
+Arrays are (windows, ticks, channels).
 """
 
 from collections.abc import Iterator, Mapping
@@ -9,30 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from micronilm.discovery.recogniser.features import FEATURES
-from micronilm.discovery.recogniser.kinds import KINDS, ON_W
+from micronilm.discovery.recogniser.features import FEATURES, Shown
+from micronilm.discovery.recogniser.scales import ATTEND, Scale
 
 Array = Any  # NumPy's or PyTorch's
 
-WINDOW_MINUTES = 4096
+# The head's outputs. After these each kind has two, so that another kind only adds to the end.
+_REST, _STANDBY, _SUN, _SLACK, FIRST_KIND = range(5)
 _HEADS = 2
 _SHRINK = 4  # from one level to the next
-_ATTEND = 0  # in place of a dilation
-
-
-class Level(NamedTuple):
-    channels: int
-    descending: tuple[int, ...]  # each block's dilation
-    ascending: tuple[int, ...]
-
-
-_LEVELS = (
-    Level(64, (1, 2), (2, 1)),
-    Level(96, (1, 2, 4), (2, 1)),
-    Level(128, (1, 2, _ATTEND, 4), (_ATTEND, 2, 1)),
-    Level(160, (1, 2, _ATTEND, 4, 8), ()),
-)
-_USUAL_W = np.array([*(5 * watts for watts in ON_W.values()), 100], np.float32)  # so that outputs start near 0
+_USUAL_REST_W = 100
+_USUAL_TIMES_ON_W = 5  # so that outputs start near 0
 
 
 class Arithmetic:
@@ -69,57 +56,73 @@ class Arithmetic:
         return x
 
 
-def shapes() -> Iterator[tuple[str, tuple[int, int]]]:
+def shapes(scale: Scale, kinds: int) -> Iterator[tuple[str, tuple[int, int]]]:
     """Every matrix, as (outputs, inputs). Each also has a bias."""
-    yield "stem", (_LEVELS[0].channels, 3 * FEATURES)
-    for depth, (channels, descending, ascending) in enumerate(_LEVELS):
+    levels = scale.levels
+    yield "stem", (levels[0].channels, 3 * FEATURES)
+    for depth, (channels, descending, ascending) in enumerate(levels):
         for block, dilation in enumerate(descending + ascending):
             yield f"{depth}.{block}.in", (channels, 3 * channels) if dilation else (3 * channels, channels)
             yield f"{depth}.{block}.out", (channels, channels)
-        yield f"{depth}.hints", (channels, len(KINDS))
+        yield f"{depth}.hints", (channels, kinds)
         if depth:
-            yield f"{depth}.down", (channels, _SHRINK * _LEVELS[depth - 1].channels)
-            yield f"{depth}.up", (_SHRINK * _LEVELS[depth - 1].channels, channels)
-    yield "head", (2 * len(KINDS) + 1, _LEVELS[0].channels)
+            yield f"{depth}.down", (channels, _SHRINK * levels[depth - 1].channels)
+            yield f"{depth}.up", (_SHRINK * levels[depth - 1].channels, channels)
+    yield "head", (FIRST_KIND + 2 * kinds, levels[0].channels)
 
 
 class Answer(NamedTuple):
     log_odds: Array  # that each kind is on
     if_on_w: Array
-    total_w: Array  # what the parts came to, with one for everything else, before they were fitted to the mains
+    total_w: Array  # what the parts came to, with one for everything else, before they were fitted to the use
+    with_sun_w: Array  # the use as the meter and the panels give it
+    use_w: Array  # between those two
     kinds_w: Array
 
 
-def answer(do: Arithmetic, features: Array, hints: Array, mains_w: Array, base_w: Array) -> Answer:
+def answer(do: Arithmetic, scale: Scale, window: Shown, hints: Array, on_w: Array) -> Answer:
     """`hints`, as (windows, 1, kinds), is 1 for what the home has, -1 for what it lacks, and 0 where that is unknown.
 
-    The parts are scaled to add up to the mains, so a large load takes its exact watts from the meter.
+    The parts are scaled to add up to the home's use, so a large load takes its exact watts from the meter. Under
+    panels, the network says in each tick whether it is surer of the sun or of the loads, and the other follows.
     """
-    outputs = do.exact(do.dense("head", _level(do, 0, do.convolve("stem", features, 1), hints)))
-    log_odds = outputs[..., : len(KINDS)]
-    levels_w = do.maths.exp(outputs[..., len(KINDS) :].clip(-20, 8)) * do.exact(_USUAL_W)
-    parts_w = levels_w[..., :-1] * (1 + do.maths.tanh(log_odds / 2)) / 2
-    total_w = parts_w.sum(-1) + levels_w[..., -1] + 0.8 * base_w
-    return Answer(log_odds, levels_w[..., :-1], total_w, parts_w * (mains_w / total_w)[..., None])
+    maths = do.maths
+
+    def share(log_odds: Array) -> Array:
+        return (1 + maths.tanh(log_odds / 2)) / 2
+
+    def times(logarithm: Array) -> Array:
+        return maths.exp(logarithm.clip(-20, 8))
+
+    outputs = do.exact(do.dense("head", _level(do, scale, 0, do.convolve("stem", window.features, 1), hints)))
+    log_odds = outputs[..., FIRST_KIND::2]
+    if_on_w = times(outputs[..., FIRST_KIND + 1 :: 2]) * (_USUAL_TIMES_ON_W * on_w)
+    parts_w = if_on_w * share(log_odds)
+    total_w = parts_w.sum(-1) + _USUAL_REST_W * times(outputs[..., _REST])
+    total_w = total_w + window.base_w * share(outputs[..., _STANDBY] + 2)
+    with_sun_w = window.meter_w + window.sun_w * times(outputs[..., _SUN] - 1)
+    slack = maths.maximum(window.looseness * share(outputs[..., _SLACK]), window.is_floored)
+    use_w = maths.maximum(with_sun_w + slack * (total_w - with_sun_w), window.least_w)
+    return Answer(log_odds, if_on_w, total_w, with_sun_w, use_w, parts_w * (use_w / total_w)[..., None])
 
 
-def _level(do: Arithmetic, depth: int, x: Array, hints: Array) -> Array:
-    channels, descending, ascending = _LEVELS[depth]
+def _level(do: Arithmetic, scale: Scale, depth: int, x: Array, hints: Array) -> Array:
+    channels, descending, ascending = scale.levels[depth]
     x = x + do.dense(f"{depth}.hints", hints)
     for block, dilation in enumerate(descending):
         x = x + _block(do, f"{depth}.{block}", x, dilation)
-    if depth + 1 < len(_LEVELS):
+    if depth + 1 < len(scale.levels):
         coarse = do.dense(f"{depth + 1}.down", x.reshape(len(x), -1, _SHRINK * channels))
-        x = x + do.dense(f"{depth + 1}.up", _level(do, depth + 1, coarse, hints)).reshape(x.shape)
+        x = x + do.dense(f"{depth + 1}.up", _level(do, scale, depth + 1, coarse, hints)).reshape(x.shape)
     for block, dilation in enumerate(ascending, len(descending)):
         x = x + _block(do, f"{depth}.{block}", x, dilation)
     return x
 
 
 def _block(do: Arithmetic, name: str, x: Array, dilation: int) -> Array:
-    if x.shape[1] < WINDOW_MINUTES:  # at the finest level it would cost more than it helps
+    if not name.startswith("0."):  # at the finest level it would cost more than it helps
         x = x * ((x * x).mean(-1)[..., None] + 1e-3) ** -0.5
-    if dilation != _ATTEND:
+    if dilation != ATTEND:
         return do.dense(f"{name}.out", do.rectify(do.convolve(f"{name}.in", x, dilation)))
     heads = do.dense(f"{name}.in", x).reshape(*x.shape[:2], 3 * _HEADS, -1).swapaxes(1, 2)
     queries, keys, values = heads[:, :_HEADS], heads[:, _HEADS : 2 * _HEADS], heads[:, 2 * _HEADS :]

@@ -1,26 +1,31 @@
 """Decides once which kinds a home has, and then asks the network again with that known."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
 
-from micronilm.discovery.recogniser.confidence import confidence_of, evidence_of
-from micronilm.discovery.recogniser.estimating import estimated
-from micronilm.discovery.recogniser.features import MEAN, PERIOD, Floats
-from micronilm.discovery.recogniser.kinds import KINDS
-from micronilm.discovery.recogniser.network import WINDOW_MINUTES
+from micronilm.discovery.recogniser.confidence import clues_of
+from micronilm.discovery.recogniser.estimating import Estimate, estimated
+from micronilm.discovery.recogniser.features import MEAN, PERIOD, Floats, Sky
+from micronilm.discovery.recogniser.kinds import LARGE, SLOWEST_PERIOD_S, STRANGER
+from micronilm.discovery.recogniser.minutes import Minutes
+from micronilm.discovery.recogniser.scales import MINUTES, QUARTERS
+from micronilm.discovery.recogniser.ticks import Ticks, in_quarters
+from micronilm.discovery.recogniser.weights import Weights
+from micronilm.table.units import DAY_S
 
-SHIPPED = Path(__file__).with_name("weights.npz")
 FEWEST_MINUTES = 2 * 1440 - 60  # two days, less a gap or two
 SURE = 0.6  # the confidence from which a kind is named
 _WORTH_DESCRIBING = 0.25
 _LEAST_UNSURE_SHARE = 0.02  # of the mains
-_MOST_SURVEYED_WINDOWS = 36
-_COARSE_PERIOD_S = 450
-COARSE_KINDS = ("fridge", "shower", "water_heater", "car_charger", "heat_pump")  # what still shows at 15 minutes
+_FINEST_SLOW_PERIOD_S = 450
+_MOST_SURVEYED_DAYS = 90
+_SURVEY_WINDOWS, _ANSWER_WINDOWS = 12, 36
+
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -31,47 +36,114 @@ class Recognised:
     rivals: list[str]  # the other kinds that the network thought of while it ran
 
 
-@cache
-def shipped_weights() -> Mapping[str, Floats]:
-    return weights_in(SHIPPED)
+@dataclass(frozen=True)
+class Recognition:
+    appliances: list[Recognised]  # that the home has or may have, in the order of the network's outputs
+    use_w: Floats  # in each minute: the mains, and under panels that have no meter an estimate of it
 
 
-def weights_in(path: Path) -> Mapping[str, Floats]:
-    with np.load(path) as stored:
-        return {name: stored[name].astype(np.float32) for name in stored}
+@dataclass(frozen=True)
+class Survey:
+    """A first look, with nothing known but the owner's word."""
+
+    ticks: Ticks
+    estimate: Estimate
+    clues: Floats
 
 
-def recognise(summary: Floats, has: Collection[str] = (), lacks: Collection[str] = ()) -> list[Recognised]:
-    """The kinds that the home has or may have, in the order of `KINDS`."""
-    weights = shipped_weights()
-    owned, lacking = np.isin(KINDS, list(has)), np.isin(KINDS, list(lacks))
-    said = owned.astype(np.float32) - lacking
-    sample = _spread_sample(summary)
-    survey = estimated(sample, said, weights, windows=_MOST_SURVEYED_WINDOWS // 3)
-    confidence = confidence_of(evidence_of(survey, sample), weights) * ~lacking
-    if np.median(summary[PERIOD]) > _COARSE_PERIOD_S:
-        confidence *= np.isin(KINDS, COARSE_KINDS)
-    named = owned | (confidence >= SURE)
-    hints = np.where(named, 1, np.where(confidence < _WORTH_DESCRIBING, -1, 0)).astype(np.float32)
-    estimate = estimated(summary, hints, weights, windows=_MOST_SURVEYED_WINDOWS)
-    watts = estimate.running_w
-    shares = watts.sum(axis=0, dtype=np.float64) / max(1, summary[MEAN].sum(dtype=np.float64))
-    worth_a_column = (named & (owned | (shares > 0))) | ((hints == 0) & (shares >= _LEAST_UNSURE_SHARE))
-    together = survey.running_w.T @ survey.watts
-    return [
-        Recognised(KINDS[k], float(confidence[k]), watts[:, k].copy(), _rivals(together[k] * ~lacking, k))
-        for k in np.flatnonzero(worth_a_column).tolist()
-    ]
+def recognise(
+    minutes: Minutes, sky: Sky, weights: Weights, has: Collection[str] = (), lacks: Collection[str] = ()
+) -> Recognition:
+    """Minutes that were read finely go to one network, and the rest to the other. A history may have both."""
+    recogniser = Recogniser(minutes, sky, weights)
+    owned, lacking = np.isin(weights.kinds, list(has)), np.isin(weights.kinds, list(lacks))
+    is_fine = minutes.summary[PERIOD] <= _FINEST_SLOW_PERIOD_S
+    if is_fine.sum() < FEWEST_MINUTES and not is_fine.all():
+        is_fine[:] = False
+    found: dict[str, Recognised] = {}
+    use_w = minutes.summary[MEAN].copy()
+    for chosen, finely in (is_fine, True), (~is_fine, False):
+        if chosen.any():
+            proved = np.isin(weights.kinds, [one.kind for one in found.values() if one.confidence >= SURE])
+            part = recogniser.recognise(chosen, finely, owned | proved, lacking)
+            use_w[chosen] = part.use_w
+            for one in part.appliances:
+                whole = found.setdefault(one.kind, replace(one, watts=np.zeros(len(use_w), np.float32)))
+                whole.watts[chosen] = one.watts
+                found[one.kind] = replace(whole, confidence=max(whole.confidence, one.confidence))
+    return Recognition([found[kind] for kind in weights.kinds if kind in found], use_w)
 
 
-def _spread_sample(summary: Floats) -> Floats:
-    """Of a long history, stretches from every season."""
-    count = summary.shape[1]
-    if count <= _MOST_SURVEYED_WINDOWS * WINDOW_MINUTES:
-        return summary
-    firsts = np.linspace(0, count - WINDOW_MINUTES, _MOST_SURVEYED_WINDOWS).astype(np.intp)
-    return summary[:, (firsts[:, None] + np.arange(WINDOW_MINUTES)).ravel()]
+class Recogniser:
+    """`chosen` is always some of the history's minutes, and `finely` says which network they are for."""
+
+    def __init__(self, minutes: Minutes, sky: Sky, weights: Weights) -> None:
+        self._sky, self._weights, self._kinds = sky, weights, np.array(weights.kinds)
+        self._minutes = Ticks.of(MINUTES, minutes.starts_s, minutes.summary)
+        self._quarters, self._quarter_of = in_quarters(minutes.starts_s, minutes.summary)
+        self._is_kind = self._kinds != STRANGER
+
+    def survey(self, chosen: Mask, finely: bool, said: Floats) -> Survey:
+        """The network of quarters always sees the whole history, and for fine readings gives a second opinion."""
+        weeks = self._estimated(self._quarters, said, _SURVEY_WINDOWS)
+        if not finely:
+            return Survey(self._quarters, weeks, clues_of(weeks, self._quarters, self._sky))
+        sampled = chosen & _spread_sample(self._minutes, chosen)
+        ticks = self._minutes.only(sampled)
+        estimate = self._estimated(ticks, said, _SURVEY_WINDOWS)
+        return Survey(ticks, estimate, clues_of(estimate, ticks, self._sky, weeks.at(self._quarter_of[sampled])))
+
+    def recognise(self, chosen: Mask, finely: bool, owned: Mask, lacking: Mask) -> Recognition:
+        period_s = np.median(self._minutes.summary[PERIOD][chosen])
+        shows = np.array([period_s <= SLOWEST_PERIOD_S.get(kind, np.inf) for kind in self._kinds])
+        possible = self._is_kind & ~lacking
+        survey = self.survey(chosen, finely, owned.astype(np.float32) - lacking)
+        confidence = expit(survey.clues @ self._weights.slopes[survey.ticks.scale]) * (shows & possible)
+        named, ruled_out = owned | (confidence >= SURE), lacking | shows & (confidence < _WORTH_DESCRIBING)
+        ticks = self._minutes.only(chosen) if finely else self._quarters
+        estimate = self._estimated(ticks, np.where(named, 1, -1.0 * ruled_out), _ANSWER_WINDOWS)
+
+        def in_minutes(watts: Floats) -> Floats:
+            return watts.copy() if finely else _by_row(watts, ticks)[self._quarter_of[chosen]]
+
+        least_unsure = _LEAST_UNSURE_SHARE * estimate.use_w.sum(dtype=np.float64)
+        appliances = []
+        for k, watts in self._loads(estimate, named, ~ruled_out & shows, ~lacking).items():
+            watts = watts * shows[k]
+            if owned[k] or watts.sum(dtype=np.float64) > (0 if named[k] else least_unsure):
+                rivals = self._rivals(survey, ticks, watts, shows & possible & (self._kinds != self._kinds[k]))
+                appliances.append(Recognised(str(self._kinds[k]), float(confidence[k]), in_minutes(watts), rivals))
+        return Recognition(appliances, in_minutes(estimate.use_w))
+
+    def _loads(self, estimate: Estimate, named: Mask, unsure: Mask, allowed: Mask) -> dict[int, Floats]:
+        """By kind. Large loads that are not named are look-alikes, and so one load, under the likeliest's number."""
+        doubted = np.isin(self._kinds, [*LARGE, STRANGER]) & allowed & ~named
+        loads = {k: estimate.running_w[:, k] for k in np.flatnonzero((named | unsure) & ~doubted).tolist()}
+        if doubted.any():
+            loads[int(np.where(doubted, estimate.watts.sum(axis=0), -1).argmax())] = estimate.together(doubted)
+        return loads
+
+    def _estimated(self, ticks: Ticks, hints: Floats, windows: int) -> Estimate:
+        on_w = np.array([*self._weights.on_w.values()], np.float32)
+        hints = (hints * self._is_kind).astype(np.float32)
+        return estimated(ticks, self._sky, hints, self._weights.networks[ticks.scale], on_w, windows)
+
+    def _rivals(self, survey: Survey, ticks: Ticks, watts: Floats, eligible: Mask) -> list[str]:
+        surveyed_w = watts[ticks.starts_s.searchsorted(survey.ticks.starts_s)]
+        shared = np.minimum(surveyed_w[:, None], survey.estimate.watts).sum(axis=0) * eligible
+        return [str(self._kinds[k]) for k in np.argsort(-shared)[:2] if shared[k] > 0.1 * surveyed_w.sum()]
 
 
-def _rivals(together: Floats, own: int) -> list[str]:
-    return [KINDS[k] for k in np.argsort(-together).tolist() if k != own and together[k] > 0.1 * together[own]][:2]
+def _spread_sample(minutes: Ticks, chosen: Mask) -> Mask:
+    """Of a long history, stretches of three days from every season."""
+    stretches = np.cumsum(np.diff(minutes.starts_s // (3 * DAY_S), prepend=0).astype(bool) & chosen)
+    return np.asarray(stretches % -(-chosen.sum() // (_MOST_SURVEYED_DAYS * MINUTES.day_ticks)) == 0)
+
+
+def _by_row(watts: Floats, quarters: Ticks) -> Floats:
+    """The quarters of one slow row share its mean, since nothing tells them apart."""
+    per_row = (quarters.summary[PERIOD] / QUARTERS.tick_s).round().astype(np.int64)
+    is_slow = per_row > 1
+    numbers = (quarters.starts_s - quarters.starts_s[is_slow.argmax()]) // QUARTERS.tick_s
+    rows = np.cumsum(np.diff(numbers // per_row * per_row, prepend=numbers[0] - 4) != 0) - 1
+    return np.asarray((np.bincount(rows, watts) / np.bincount(rows))[rows], np.float32)

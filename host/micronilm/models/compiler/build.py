@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from micronilm.board.profiles import DEFAULT_BOARD, load_board
-from micronilm.discovery.api import Discovery
+from micronilm.discovery.api import Discovery, discover
 from micronilm.discovery.home import Home
 from micronilm.discovery.homefile import load_home
 from micronilm.errors import MicronilmError
@@ -20,7 +20,7 @@ from micronilm.models.compiler.paper import compile_paper
 from micronilm.models.methods import DEFAULT_METHOD, DEFAULT_STATES, Method, Origin
 from micronilm.models.model_file import ModelFile, unit_section
 from micronilm.progress import progress
-from micronilm.table.flows import refuse_if_lacks_solar
+from micronilm.table.flows import SOLAR, lacks_solar, supply_of, with_estimated_solar
 from micronilm.table.frames import appliance_names, period_of, quantity_of
 from micronilm.table.frozen import frozen_rows
 from micronilm.table.rates import slowed_to
@@ -59,7 +59,9 @@ def compile(
         raise MicronilmError(f"an appliance can have 2 to {MOST_LEVELS} states, not {most_states}")
     home = finds if finds is None or isinstance(finds, Home | Discovery) else load_home(finds)
     table = as_table(table, timezone)
-    refuse_if_lacks_solar(table)
+    if lacks_solar(table):  # appliances are recognised best in the signed readings, so that is done first
+        home = home if isinstance(home, Discovery) else discover(supply_of(table), finds=home, timezone=timezone)
+        table = with_estimated_solar(table, home.table[SOLAR].to_numpy())
     if moves is not None:
         table = with_moves(table, moves, zone_called(timezone))
     if (frozen := frozen_rows(table)).any():

@@ -11,6 +11,7 @@ from micronilm.discovery.home import Column, Home
 from micronilm.discovery.recogniser.kinds import kind_called, spelled
 from micronilm.errors import MicronilmError
 from micronilm.models.methods import Origin
+from micronilm.table.flows import supply_of
 from micronilm.table.frames import appliance_names
 from micronilm.wording import listed
 from nilmcore.discovery.portrait import UNKNOWN
@@ -37,7 +38,7 @@ def labelled(
     recognising = fill or not plugs
     if not recognising and not home:
         return table, labels
-    found = home if isinstance(home, Discovery) else discover(table[["time", "mains"]], finds=home, timezone=timezone)
+    found = home if isinstance(home, Discovery) else discover(supply_of(table), finds=home, timezone=timezone)
     found_w, metered = found.table.set_index("time").reindex(table["time"]).set_axis(table.index), table[plugs]
     room_w = (table["mains"] - metered.sum(axis=1)).clip(lower=0)
     named = [column for column in found.finds if column.name]

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from micronilm.households import background, car, climate, kitchen, laundry, water
+from micronilm.households import background, car, heaters, kitchen, laundry, water
 from micronilm.households.dice import Dice
 from micronilm.households.dice import Floats as Simulated
-from micronilm.households.household import Household, Region
+from micronilm.households.household import Household
+from micronilm.households.place import Region
 from micronilm.models.compiler.trees.recording import Floats, Recording
 from micronilm.table.units import DAY_S
 
@@ -25,7 +26,7 @@ _STRANGERS: tuple[_Load, ...] = (
     kitchen.small_cooker,
     kitchen.hob,
     kitchen.oven,
-    climate.space_heater,
+    heaters.space_heater,
     car.car_charger,
 )
 _BY_KIND: dict[str, _Load] = {
