@@ -4,9 +4,9 @@ import pytest
 
 from micronilm.board.link import BoardRefusal, Link
 from micronilm.board.live.naming import BoardFinds
-from micronilm.discovery.homefile import learner_bytes, load_home
+from micronilm.board.payload import Payload
+from micronilm.home.file import home_bytes, load_home
 from micronilm.simulator.port import SimulatedBoard
-from nilmcore.discovery import finds
 from support import GOLDEN
 
 _CYCLE = ((1500, 80), (900, 200))  # 30 Wh of a fridge
@@ -77,9 +77,9 @@ def test_a_head_start_adds_to_what_was_learned(seasoned, steps, blank_learner):
         seasoned.model.write_bytes(model)
         return set(seasoned.run(steps((3, 100)))[-1]["watts"])
 
-    learner = load_home(GOLDEN / "flash_v1/finds.nilm").learner
-    finds.name(learner, 2, "from the host")
-    head_start = learner_bytes(learner)
+    home = load_home(GOLDEN / "flash_v1/finds.nilm")
+    home.name(2, "from the host")
+    head_start = Payload.parse(home_bytes(home), "home").data
     assert "Kühlschrank" in names_with(blank_learner) and {"Kühlschrank", "from the host"} <= names_with(head_start)
     with SimulatedBoard(seasoned.flash, speed=50) as board, Link(board.port) as link:
         link.next_reading()

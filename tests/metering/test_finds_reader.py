@@ -8,8 +8,7 @@ from metering import finds_reader, ledger_reader
 from metering.books import Metering
 from metering.view import View
 from micronilm.board.payload import Payload
-from micronilm.discovery.head_start import keep_suggestion
-from micronilm.discovery.homefile import learner_bytes
+from micronilm.home.head_start import keep_suggestion, learner_bytes
 from micronilm.live.storage import Folder
 from nilmcore.discovery import finds, saved
 from nilmcore.discovery.learner import Learner

@@ -10,7 +10,8 @@ from functools import cache
 import serial
 
 from micronilm.board.radios.config import RadioConfig, hand_over_ble
-from micronilm.discovery.homefile import blank_learner, learner_bytes
+from micronilm.discovery.labels import blank_learner
+from micronilm.home.head_start import learner_bytes
 from micronilm.simulator.flash import install
 from micronilm.simulator.port import SimulatedBoard
 from nilmcore.discovery import finds, signatures, slots

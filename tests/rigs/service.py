@@ -10,7 +10,6 @@ from unittest.mock import patch
 from micronilm.service.config import config_of
 from micronilm.service.feed import Clock, Feed
 from micronilm.service.learning import Learning
-from micronilm.service.owner import Owner
 from micronilm.service.sources.lines import Lines
 from micronilm.service.state import State
 from micronilm.service.station import Station
@@ -29,8 +28,7 @@ def mqtt_section(broker, password=PASSWORD):
 def put(folder, name, content):
     """As if the service had written it."""
     with closing((state := State(folder)).folder):
-        (state.work() / name).write_bytes(content)
-        state.keep(name)
+        state.write(name, content)
 
 
 class MovedClock(Clock):
@@ -48,7 +46,7 @@ def parts(folder, settings=STDIN):
     """Leaving it saves nothing, as if the process were killed."""
     config, state, clock = config_of(tomllib.loads(settings) | {"timezone": "UTC"}), State(folder), MovedClock()
     station = Station(config, state)
-    feed, owner = Feed(config, station, clock), Owner(state, station)
+    feed, owner = Feed(config, station, clock), station.owner
 
     def play(watts, seconds):
         for _ in range(seconds):
@@ -57,7 +55,7 @@ def parts(folder, settings=STDIN):
             feed.advance()
 
     try:
-        learning = Learning(config, state, feed, owner)
+        learning = Learning(config, state, feed)
         named = dict(config=config, state=state, clock=clock, station=station, feed=feed, owner=owner)
         yield SimpleNamespace(**named, view=station.view, learning=learning, play=play)
     finally:

@@ -9,7 +9,7 @@ from statistics import mean
 import numpy as np
 
 import micronilm
-from micronilm.discovery.homefile import blank_learner
+from micronilm.discovery.labels import blank_learner
 from micronilm.models.batch import minutes_of_day
 from micronilm.scoring.evaluation import teaching_rows
 from nilmcore.model.decoder import Decoder

@@ -17,9 +17,10 @@ from pathlib import Path
 
 import micronilm
 from metering import ledger_reader
+from micronilm.home.file import load_home
 from micronilm.live.storage import Folder
 from micronilm.service.journal import Journal, Mark
-from micronilm.service.state import HISTORY, JOURNAL
+from micronilm.service.state import HISTORY, HOME, JOURNAL
 from tools.service.process import Served
 
 _WATTS = (600, 3000)  # in turn, a minute each
@@ -92,13 +93,16 @@ def _seconds_for(energy_ws: int) -> float:
 
 
 def stored(state: Path) -> tuple[dict[str, int], int]:
-    """The totals in Wh, and all the energy in watt-seconds."""
+    """The totals in Wh by their appliances' names, and all the energy in watt-seconds."""
     with closing(sqlite3.connect(state / HISTORY)) as database:
         assert database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
     with closing(Folder(state)) as folder:
         ledger, intact = ledger_reader.resume(folder)
     assert intact
-    return ledger.saved_wh, 3600 * sum(ledger.saved_wh.values()) + ledger.pending_ws
+    appliances = load_home(state / HOME).appliances if (state / HOME).exists() else []
+    names = {one.account: one.label for one in appliances}
+    totals_wh = {names.get(account, account): wh for account, wh in ledger.saved_wh.items()}
+    return totals_wh, 3600 * sum(ledger.saved_wh.values()) + ledger.pending_ws
 
 
 def main() -> None:

@@ -23,7 +23,9 @@ def real_examples(home: Recording, recorded: Recorded) -> Iterator[Example]:
     """A kind with no meter is NaN, except in a find that the other meters account for."""
     dice = Dice(seed := home.first_s)
     metered = {kind: watts for kind, watts in home.kinds_w.items() if kind in KINDS}
-    table: Loads = {name: means(watts, 60 // home.slice_s) for name, watts in {"mains": home.mains_w, **metered}.items()}
+    table: Loads = {
+        name: means(watts, 60 // home.slice_s) for name, watts in {"mains": home.mains_w, **metered}.items()
+    }
     table = {name: np.nan_to_num(watts[np.isfinite(table["mains"])]) for name, watts in table.items()}
     region = Region.NORTH_AMERICA if np.max(table.get("dryer", 0)) > _MOST_EUROPEAN_DRYER_W else Region.BRITAIN
     lenders = [simulated_loads(seed + lender, region, _LENT_DAYS, 60, recorded) for lender in range(_LENDERS)]

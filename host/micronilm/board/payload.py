@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from micronilm.board.profiles import Board
-from micronilm.discovery.homefile import blank_learner, learner_bytes
+from micronilm.discovery.labels import blank_learner
 from micronilm.errors import MicronilmError
+from micronilm.home.file import HOME_SECTION, home_in
+from micronilm.home.head_start import head_start, learner_bytes
 from micronilm.models.model_file import ModelFile
 from nilmcore.discovery import finds, saved
 from nilmcore.sections import ModelError, read_sections
@@ -51,6 +53,8 @@ class Payload:
     @classmethod
     def _of_finds(cls, sections: "dict[bytes, array[int]]", source: str) -> "Payload":
         """A board reads every section into its heap, so those that only the host reads are left behind."""
+        if HOME_SECTION in sections:
+            sections = saved.sections(head_start(home_in(sections, source)))
         learner = saved.load({tag: table[:] for tag, table in sections.items()})
         data = build_container({tag: table for tag, table in sections.items() if tag in saved.sections(learner)})
         return cls(data, source, [find.label for find in finds.listed(learner) + finds.on_probation(learner)], None)

@@ -9,12 +9,12 @@ import typer
 
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag, ZoneFlag
 from micronilm.discovery import DiscoveryMethod
-from micronilm.discovery.home import Column
-from micronilm.discovery.homefile import check_home_output, load_home, save_home
 from micronilm.discovery.labels import REGIONS
 from micronilm.discovery.recogniser.kinds import KINDS
 from micronilm.errors import MicronilmError
 from micronilm.files import Kind, refuse_to_overwrite
+from micronilm.home.appliances import Appliance
+from micronilm.home.file import check_home_output, load_home, save_home
 from micronilm.progress import progress
 from micronilm.table.units import TableOptions
 from nilmcore.discovery.finds import Find
@@ -82,7 +82,7 @@ def kinds_in(flags: list[str] | None) -> list[str]:
     return [kind for flag in flags or () for kind in flag.split(",")]
 
 
-def print_finds(found: Sequence[Column | Find]) -> None:
+def print_finds(found: Sequence[Appliance | Find]) -> None:
     if not found:
         print("Nothing found yet: an appliance must switch cleanly on and off a few times, which may take days.")
         return
@@ -90,6 +90,6 @@ def print_finds(found: Sequence[Column | Find]) -> None:
     print(f"find  {'label':{width}}  confidence  description")
     for find in found:
         confidence = "named" if find.name else f"{find.confidence}%" if find.confidence else ""
-        candidates = find.candidates if isinstance(find, Column) and not find.name else []
+        candidates = find.candidates if isinstance(find, Appliance) and not find.name else []
         perhaps = f"; perhaps {' or '.join(candidates)}" if candidates else ""
         print(f"{find.identity:4}  {find.label:{width}}  {confidence:>10}  {find.description}{perhaps}")

@@ -13,9 +13,9 @@ from micronilm.board.profiles import DEFAULT_BOARD
 from micronilm.cli.discover import print_finds
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag, ZoneFlag
 from micronilm.cli.tables import print_table
-from micronilm.discovery.homefile import load_home
 from micronilm.errors import MicronilmError
 from micronilm.files import Kind, check_output, kind_of, refuse_to_overwrite
+from micronilm.home.file import load_home
 from micronilm.models.inspection import Summary
 from micronilm.models.inspection import inspect as summarise
 from micronilm.models.methods import DEFAULT_METHOD, DEFAULT_STATES, Method

@@ -1,9 +1,10 @@
-"""`name`, `forget` and `mark`: say what the appliances are."""
+"""`name`, `forget`, `undo` and `mark`: say what the appliances are."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from shlex import quote
 from typing import Annotated, NamedTuple
 
 import typer
@@ -12,14 +13,17 @@ from micronilm.board.live.naming import BoardAppliances, BoardFinds, choose, nam
 from micronilm.board.routes import route_to
 from micronilm.cli.discover import print_finds
 from micronilm.cli.options import BrokerFlag, PortFlag, RemoteFlag, ZoneFlag
-from micronilm.discovery.home import Column, Home
-from micronilm.discovery.homefile import load_home, write_home
 from micronilm.errors import MicronilmError
+from micronilm.home.appliances import Appliance, Home
+from micronilm.home.file import load_home, write_home
+from micronilm.home.names import meaning
 from micronilm.table.zones import unix_s_of, zone_called
 from nilmcore.discovery.finds import Find
 
 _FIND_HELP = "A find's number, or its column in the result."
 _OR_APPLIANCE = " On a board with a compiled model, an appliance."
+_NO_SUCH = "there is no find {!r}; `micronilm name` with no name lists them"
+_UNDO = "`micronilm undo {} --file {}` takes that back."
 _SWITCH_IT = "Switch it on now. After a minute switch it off; the meter then takes up to a minute more."
 FileFlag = Annotated[
     Path | None, typer.Option(metavar="HOME.nilm", help="Work on a file from `discover --save`, not on a board.")
@@ -55,6 +59,9 @@ def name(
                 print("\n".join(home.listed()))
             else:
                 print_finds(home.listed())
+            for one in home.put_away() if isinstance(home, Home) else ():
+                fate = f"merged into find {one.part_of}" if one.part_of else "forgotten"
+                print(f"Find {one.identity}, {one.label}, is {fate}.", _UNDO.format(one.identity, quote(str(file))))
     elif new_name is None:
         raise MicronilmError("give a find and its name, as in `micronilm name 3 kettle`, or neither to list them")
     else:
@@ -68,15 +75,30 @@ def forget(
     remote: RemoteFlag = False,
     config: BrokerFlag = None,
 ) -> None:
-    """Unlearn a find. The energy that it has used stays in the totals."""
+    """Reject a find. A board unlearns it, and the energy that it has used stays in the totals."""
     with _opened(file, _Board(port, remote, config)) as home:
         if isinstance(home, BoardAppliances):
             raise MicronilmError("the board runs a compiled model, which cannot unlearn; compile and deploy another")
         chosen = _chosen(home, find)
         home.forget(chosen.identity)
     print(f"Forgot find {chosen.identity}, {chosen.label}")
-    if isinstance(chosen, Column) and chosen.kind:
-        print(f"The home now lacks that kind; `discover --has {chosen.kind}` brings it back.")
+    if file:
+        print(_UNDO.format(chosen.identity, quote(str(file))))
+
+
+def undo(
+    find: Annotated[str, typer.Argument(metavar="FIND", help="Its number, or the name that it had.")],
+    file: Annotated[Path, typer.Option(metavar="HOME.nilm", help="The file from `discover --save`.")],
+) -> None:
+    """Take back a merge, or a `forget`."""
+    home = load_home(file)
+    had_the_name = (one for one in home.put_away() if meaning(one.label) == meaning(find))
+    chosen = next(had_the_name, None) or home.called(find)
+    if not chosen:
+        raise MicronilmError(_NO_SUCH.format(find))
+    home.undo(chosen.identity)
+    write_home(file, home)
+    print(f"Find {chosen.identity} is {home.whole(chosen).label} again")
 
 
 def mark(
@@ -101,12 +123,12 @@ def _seconds_of(text: str, timezone: str | None) -> int:
     return round(unix_s_of(moment, zone_called(timezone)))
 
 
-def _chosen(home: BoardFinds | Home, text: str) -> Column | Find:
+def _chosen(home: BoardFinds | Home, text: str) -> Appliance | Find:
     if isinstance(home, BoardFinds):
         return choose(home.listed(), text)
-    if (column := home.column_for(text)) is None:
-        raise MicronilmError(f"there is no find {text!r}; `micronilm name` with no name lists them")
-    return column
+    if (appliance := home.called(text)) is None:
+        raise MicronilmError(_NO_SUCH.format(text))
+    return home.whole(appliance)
 
 
 @contextmanager
@@ -131,6 +153,8 @@ def _name(find: str, new_name: str, file: Path | None, board: _Board) -> None:
         survivor = home.name(identity, new_name)
     if survivor != identity:
         print(f"Find {identity} is now part of find {survivor}, {new_name}")
+        if file:
+            print(_UNDO.format(identity, quote(str(file))))
     else:
         print(f"Find {identity} is now {new_name or 'unnamed'}")
 

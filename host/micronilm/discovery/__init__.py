@@ -3,10 +3,9 @@
 history        the first pass: the board's learner (batch, grid), and the minutes that the recogniser reads
 recogniser/    whole appliances by kind
 solar          the output of panels that have no meter
-combining      the owner's word, the recogniser and the pulses, as one set of columns (marks, overlap)
-painting       the second pass: those columns, row by row
+combining      the owner's word, the recogniser and the pulses, as appliances (draft, claiming, marks, overlap)
+painting       the second pass: a column for each, row by row
 describing     what the owner is told of each
-home           all that is known of a home, which homefile stores
 """
 
 from enum import StrEnum

@@ -1,6 +1,5 @@
 """`discover`: from the mains alone to a column for each appliance that was found."""
 
-import io
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
@@ -14,8 +13,6 @@ from micronilm.discovery import DiscoveryMethod
 from micronilm.discovery.combining import pulses_alone, with_recogniser
 from micronilm.discovery.describing import describe
 from micronilm.discovery.history import History, read_history
-from micronilm.discovery.home import Column, Home
-from micronilm.discovery.homefile import learner_bytes, load_home, save_home
 from micronilm.discovery.labels import REGIONS, load_map
 from micronilm.discovery.painting import results
 from micronilm.discovery.recogniser.features import MEAN
@@ -29,14 +26,15 @@ from micronilm.discovery.region import map_for
 from micronilm.discovery.solar import EstimatedSun
 from micronilm.discovery.spool import Spool, spooling
 from micronilm.errors import MicronilmError
+from micronilm.home.appliances import Appliance, Home
+from micronilm.home.file import load_home, save_home
+from micronilm.home.head_start import copy_of, pin
 from micronilm.importing.loading import Source, as_table
 from micronilm.table.flows import SOLAR, lacks_solar, refuse_if_lacks_solar, supply_of
 from micronilm.table.frames import peeked, period_of, quantity_of
 from micronilm.table.frozen import with_frozen
 from micronilm.table.zones import zone_called
-from nilmcore.discovery import saved
 from nilmcore.discovery.learner import LONGEST_PERIOD_S, Learner
-from nilmcore.sections import read_sections
 
 _log = logging.getLogger(__name__)
 
@@ -49,7 +47,7 @@ class Discovery:
     home: Home | None  # the paper's method has none
 
     @property
-    def finds(self) -> list[Column]:
+    def finds(self) -> list[Appliance]:
         """Each has an identity, a suggestion with its confidence, a description, and its column's label."""
         return self.home.listed() if self.home else []
 
@@ -133,14 +131,16 @@ def discover_in_pieces(
                 pass
             return None
         home = _home_for(request, period_s if period_s <= LONGEST_PERIOD_S else None, quantity)
+        pin(home.learner, {one.find for one in home.appliances if home.is_named(one) and not home.is_rejected(one)})
         history, recognition = _first_pass(request, home, pieces, spool, period_s)
+        pin(home.learner, ())
         if request.region or not request.earlier:
             home.learner.rules, home.learner.labels = map_for(home.learner, maps).tables()
         if recognition:
             plan = with_recogniser(home, history, recognition)
         else:
             plan = pulses_alone(home, history, online=request.online)
-        describe(home.columns, written(results(spool, home, history, plan, online=request.online)), zone)
+        describe(home, written(results(spool, home, history, plan, online=request.online)), zone)
     return home
 
 
@@ -160,7 +160,8 @@ def _first_pass(
     )
     if not request.recognises:
         return read(with_frozen(pieces, live=request.online)), None
-    recognised = partial(recognise, weights=chosen_weights(request.weights), has=home.owned_kinds, lacks=home.lacks)
+    has, lacks = home.owned_kinds, home.lacked_kinds
+    recognised = partial(recognise, weights=chosen_weights(request.weights), has=has, lacks=lacks)
     if lacks_solar(first):
         with spooling() as sunless:
             sun = EstimatedSun(pieces, sunless, recognised)
@@ -175,11 +176,9 @@ def _first_pass(
 def _home_for(request: Request, period_s: int | None, quantity: str) -> Home:
     """A copy, so that the caller's stays as it was. With no `period_s`, its learner will be taught nothing."""
     if earlier := request.earlier:
-        sections = read_sections(io.BytesIO(learner_bytes(earlier.learner)))
-        learner = saved.load(sections, period_s, quantity if period_s else None)
-        home = replace(earlier, learner=learner, columns=deepcopy(earlier.columns))
+        home = replace(deepcopy(earlier), learner=copy_of(earlier.learner, period_s, quantity if period_s else None))
     else:
-        home = Home(Learner(period_s or LONGEST_PERIOD_S, quantity), [])
+        home = Home(Learner(period_s or LONGEST_PERIOD_S, quantity))
     home.declare(request.has, request.lacks)
     return home
 

@@ -1,20 +1,24 @@
 """Describes each column of a result as it is written, by the same count of runs that the report makes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime, tzinfo
 
 import numpy as np
 import pandas as pd
 
-from micronilm.discovery.home import Column
+from micronilm.home.appliances import Home, result_key
+from micronilm.table.frames import peeked
 from micronilm.table.runs import Habit, RunCounter
 from micronilm.table.spans import spans_of
 from micronilm.table.units import DAY_S
 from micronilm.wording import counted, duration, how_often, percent, power
 
 
-def describe(columns: Sequence[Column], result: Iterable[pd.DataFrame], zone: tzinfo) -> None:
-    labels = list(dict.fromkeys(column.label for column in columns))
+def describe(home: Home, result: Iterable[pd.DataFrame], zone: tzinfo) -> None:
+    """The home also remembers the result, so that names which are given later can be put on it."""
+    appliances, (first, result) = home.listed(), peeked(result)
+    labels = {appliance.label: appliance.identity for appliance in appliances}
+    home.remember(result_key(first), labels)
     counters = [RunCounter() for _ in labels]
     joules, seconds, end_s = np.zeros(len(labels) + 1), 0.0, 0
     for rows in spans_of(result, [*labels, "mains"]):
@@ -22,13 +26,12 @@ def describe(columns: Sequence[Column], result: Iterable[pd.DataFrame], zone: tz
             counter.add(rows.starts_s, rows.ends_s, watts)
         lengths_s = (rows.ends_s - rows.starts_s).astype(np.float64)
         joules, seconds, end_s = joules + rows.watts @ lengths_s, seconds + lengths_s.sum(), int(rows.ends_s[-1])
-    habits = [counter.finish() for counter in counters]
-    for column in columns:
-        place = labels.index(column.label)
-        habit, share = habits[place], percent(joules[place] / max(1, joules[-1]))
-        column.description = "did not run"
+    for appliance, counter, own_joules in zip(appliances, counters, joules, strict=False):
+        habit, share = counter.finish(), percent(own_joules / max(1, joules[-1]))
+        appliance.description = "did not run"
         if habit:
-            column.description = f"{_runs(habit, seconds)}, {_last(habit.last_s, end_s, zone)}, {share} of your energy"
+            last = _last(habit.last_s, end_s, zone)
+            appliance.description = f"{_runs(habit, seconds)}, {last}, {share} of your energy"
 
 
 def _runs(habit: Habit, seconds: float) -> str:

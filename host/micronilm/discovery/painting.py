@@ -7,12 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from micronilm.discovery.batch import OWNER, START, STOP, WATTS, Pulses
-from micronilm.discovery.combining import Plan
+from micronilm.discovery.draft import Plan
 from micronilm.discovery.grid import Grid
 from micronilm.discovery.history import History
-from micronilm.discovery.home import Home
 from micronilm.discovery.recogniser.features import MEAN, Floats
 from micronilm.discovery.recogniser.minutes import unrest_of
+from micronilm.home.appliances import Home
 from micronilm.jit import compiled
 from micronilm.table.frozen import restored
 from micronilm.table.units import DAY_S
@@ -92,16 +92,15 @@ def results(
     spool: Iterable[pd.DataFrame], home: Home, history: History, plan: Plan, *, online: bool
 ) -> Iterator[pd.DataFrame]:
     """Each part is taken out of what the mains has left, and never passes it."""
-    places = {column.label: place for place, column in enumerate(home.listed())}
-    named = {column.identity for column in home.columns if column.name}
+    places = {appliance.identity: place for place, appliance in enumerate(home.listed())}
+    labels = [appliance.label for appliance in home.listed()]
+    named = {find for find, identity in plan.appliances.items() if home.is_named(home[identity])}
     named_pulses, other_pulses = (
-        PulsePainter(
-            plan.pulses, {owner: places[label] for owner, label in plan.labels.items() if (owner in named) == is_named}
-        )
-        for is_named in (True, False)
+        PulsePainter(plan.pulses, {find: places[plan.appliances[find]] for find in finds})
+        for finds in (named, plan.appliances.keys() - named)
     )
     minutes, period_s = history.minutes, home.learner.period_s
-    by_minute = _MinutePainter({places[label]: watts for label, watts in plan.minutes_w.items()}, minutes.summary[MEAN])
+    by_minute = _MinutePainter({places[one]: watts for one, watts in plan.minutes_w.items()}, minutes.summary[MEAN])
     grid = Grid(period_s)
     for whole in spool:
         frozen = whole["frozen"].to_numpy()
@@ -128,5 +127,5 @@ def results(
                 positions, (mains_w - minutes.summary[MEAN][positions]).astype(np.float32), other_w, columns
             )
         other_pulses.paint(readings, other_w, columns)
-        parts = {"time": times_s, "mains": mains_w, **dict(zip(places, columns, strict=True))}
+        parts = {"time": times_s, "mains": mains_w, **dict(zip(labels, columns, strict=True))}
         yield restored(pd.DataFrame(parts | {"always_on": always_on_w, "other": other_w}, copy=False), whole, frozen)

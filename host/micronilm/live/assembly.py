@@ -5,19 +5,18 @@ from os import PathLike
 
 from metering import finds_reader, ledger_reader
 from metering._host import Storage
-from metering.books import Metering
 from metering.discovery_engine import DiscoveryEngine
-from metering.engine import Engine
+from metering.ledger import Ledger
 from metering.view import View
-from micronilm.discovery.homefile import blank_learner
+from micronilm.discovery.labels import blank_learner
 from nilmcore.discovery import saved
 
 
-def resume_metering(storage: Storage, view: View, engine: Engine, usual_s: int) -> Metering:
+def resume_ledger(storage: Storage, view: View) -> Ledger:
     ledger, intact = ledger_reader.resume(storage)
     if not intact:
         view.complain(ledger_reader.DAMAGED, ledger_reader)
-    return Metering(view, ledger, engine, usual_s)
+    return ledger
 
 
 def resume_discovery(storage: Storage, view: View, region: str | PathLike[str], period_s: int) -> DiscoveryEngine:

@@ -6,12 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
+from metering.books import Metering
 from metering.discovery_engine import DiscoveryEngine
 from metering.engine import Engine
 from metering.model_engine import ModelEngine
 from metering.view import View
 from micronilm.errors import MicronilmError
-from micronilm.live.assembly import resume_discovery, resume_metering, utc_offset_min
+from micronilm.live.assembly import resume_discovery, resume_ledger, utc_offset_min
 from micronilm.live.storage import Folder, Nowhere
 from micronilm.models.model_file import ModelFile
 from micronilm.table.units import LATEST_S
@@ -53,7 +54,8 @@ class Meter:
         self._period_s = period_s or (model.core.period_s if model else 1)
         self._region, self._zone = region, zone_called(timezone)
         self._view = View("micronilm", model.core.quantity if model else "real")
-        self._metering = resume_metering(self._storage, self._view, self._engine_for(model), self._period_s)
+        engine = self._engine_for(model)
+        self._metering = Metering(self._view, resume_ledger(self._storage, self._view), engine, self._period_s)
         self._is_closed = False
 
     def step(self, watts: float | None, time_s: float) -> Reading:

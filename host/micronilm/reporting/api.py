@@ -7,10 +7,10 @@ from typing import TypeAlias, Unpack
 
 import pandas as pd
 
-from micronilm.discovery.home import Home
-from micronilm.discovery.homefile import load_home
 from micronilm.errors import MicronilmError
 from micronilm.files import Kind, replacing
+from micronilm.home.appliances import Home
+from micronilm.home.file import load_home
 from micronilm.importing.loading import Source, as_pieces
 from micronilm.reporting.bill import Bill
 from micronilm.reporting.moving import compared

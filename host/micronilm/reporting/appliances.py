@@ -3,17 +3,20 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache
 
 import pandas as pd
 
-from micronilm.discovery.home import Column, Home
 from micronilm.discovery.labels import REGIONS, load_map
 from micronilm.discovery.recogniser.kinds import KINDS, kind_called
+from micronilm.home import appliances as known
+from micronilm.home.appliances import Home, result_key
+from micronilm.home.file import EARLIER
 from micronilm.table.flows import supply_of
 from micronilm.table.frames import appliance_names
+from micronilm.wording import listed
 from nilmcore.discovery.portrait import UNKNOWN
 
 _log = logging.getLogger(__name__)
@@ -60,17 +63,18 @@ class Naming:
     def __init__(self, first: pd.DataFrame, home: Home | None) -> None:
         self.appliances: dict[str, Appliance] = {}
         self._headings: dict[str, list[str]] = {}
-        headings = appliance_names(first)
         # Only what micronilm wrote has `other`. The finds say nothing of a table's plugs.
-        known = home if "other" in first else None
-        for heading in headings:
-            column = known.column_for(heading) if known else None
-            if known and not column and heading in known.lacks:
-                continue  # forgotten since, so its watts go to `other`
-            appliance = _of_column(column) if column else _of_heading(heading, first)
+        owners = _owners(first, home) if home and "other" in first else {}
+        for heading in appliance_names(first):
+            owner = owners.get(heading)
+            if home and (home.is_rejected(owner) if owner else "other" in first and heading in home.lacks):
+                continue  # its watts go to `other`
+            appliance = _of_owner(owner) if owner else _of_heading(heading, first)
+            if not owner and any(other.label == heading for other in owners.values()):
+                appliance = replace(appliance, name=f"{heading} (this result's)")
             self.appliances.setdefault(appliance.name, appliance)
             self._headings.setdefault(appliance.name, []).append(heading)
-        if home and headings and not (known and any(map(known.column_for, headings))):
+        if home and appliance_names(first) and not owners:
             _log.warning("The finds name none of the result's columns. Are they from the same `discover`?")
 
     def applied(self, chunks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
@@ -87,12 +91,30 @@ class Naming:
             yield renamed
 
 
-def _of_column(column: Column) -> Appliance:
-    if column.name:
-        return Appliance(column.name, Basis.ESTIMATED, _kind_in(column.name))
-    if column.suggestion == UNKNOWN:
-        return Appliance(column.label, Basis.UNKNOWN, candidates=tuple(column.candidates))
-    return Appliance(column.label, Basis.GUESSED, kind_called(column.suggestion), column.confidence)
+def _owners(first: pd.DataFrame, home: Home) -> dict[str, known.Appliance]:
+    """By heading. Every discovery counts from 1, so a number means something only in a result that the home knows."""
+    headings = appliance_names(first)
+    for key in result_key(first), EARLIER:
+        if {*headings} <= (remembered := home.headings.get(key, {})).keys():
+            return {heading: home.whole(home[remembered[heading]]) for heading in headings}
+    called = {heading: one for heading in headings if (one := home.called(heading))}
+    numbered = [h for h, one in called.items() if _suggestion_in(h) or h.rpartition("_")[2] == str(one.identity)]
+    spoken_of = {one.identity for one in home.appliances if home.is_named(one) or home.is_rejected(one)}
+    if doubtful := [heading for heading in numbered if called[heading].identity in spoken_of]:
+        _log.warning(
+            "This result was not saved with these finds, so what you said of %s may be of another load, and is left "
+            "off. Make the result again with `discover --finds`.",
+            listed(doubtful),
+        )
+    return {heading: home.whole(one) for heading, one in called.items() if heading not in numbered}
+
+
+def _of_owner(owner: known.Appliance) -> Appliance:
+    if owner.name:
+        return Appliance(owner.label, Basis.ESTIMATED, _kind_in(owner.name))
+    if owner.suggestion == UNKNOWN:
+        return Appliance(owner.label, Basis.UNKNOWN, candidates=tuple(owner.candidates))
+    return Appliance(owner.label, Basis.GUESSED, kind_called(owner.suggestion), owner.confidence)
 
 
 def _of_heading(heading: str, first: pd.DataFrame) -> Appliance:

@@ -9,8 +9,8 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from micronilm.discovery.home import Home
 from micronilm.errors import MicronilmError
+from micronilm.home.appliances import Home
 from micronilm.reporting.appliances import Appliance, Naming
 from micronilm.reporting.run_log import RunLog, Runs
 from micronilm.reporting.supply import Supply, SupplyBuilder, all_imported

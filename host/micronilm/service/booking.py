@@ -71,10 +71,10 @@ class Booking:
         self._journal.share(grown_ws)
 
     def _accounts(self) -> dict[str, int]:
-        """In watt-seconds, by the ids that no rename changes."""
+        """In watt-seconds."""
         ledger = self._metering.ledger
         accounts = zip(ledger.keys, ledger.wh[FIRST_PART:], ledger.spare_ws[FIRST_PART:], strict=True)
-        return {ledger.pasts.get(key, (key,))[0]: wh * JOULES_PER_WH + spare_ws for key, wh, spare_ws in accounts}
+        return {key: wh * JOULES_PER_WH + spare_ws for key, wh, spare_ws in accounts}
 
     def _book_a_turn(self) -> None:
         room_s = _AT_ONCE_S

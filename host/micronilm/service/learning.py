@@ -8,15 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from metering.model_engine import ModelEngine
-from micronilm.discovery.homefile import load_home, write_home
 from micronilm.errors import MicronilmError
+from micronilm.home.file import load_home, write_home
 from micronilm.service import jobs
 from micronilm.service.config import Config, Prices
 from micronilm.service.feed import Feed
-from micronilm.service.owner import Owner
-from micronilm.service.state import HOME, MODEL, REPORT, State
-from micronilm.table.flows import FLOWS, load_name
+from micronilm.service.state import HOME, REPORT, State
 from micronilm.table.units import DAY_S, HOUR_S
 from micronilm.wording import duration
 
@@ -36,12 +33,12 @@ _REPORT_RESTS = 20  # a page that is left open keeps a core busy for no more tha
 class Learning:
     """Time is counted in stored readings, so neither a wrong clock nor a month's pause brings on a compile."""
 
-    def __init__(self, config: Config, state: State, feed: Feed, owner: Owner) -> None:
-        self._config, self._state, self._feed, self._owner = config, state, feed, owner
+    def __init__(self, config: Config, state: State, feed: Feed) -> None:
+        self._config, self._state, self._feed, self._owner = config, state, feed, feed.station.owner
         self._station = feed.station
         self._doing: str | None = None  # until the past has been stored
         self._known_s = 0
-        self._words_heeded = owner.words
+        self._words_heeded = self._owner.words
         self._retry_s = _FIRST_RETRY_S
         self._retry_at_s = 0  # of stored readings
         self._count_at_s = self._pause_until_s = self._report_after_s = 0.0
@@ -59,7 +56,7 @@ class Learning:
             return f"{self._doing}…"
         if self._known_s < _FEWEST_S:
             wait = duration(_FEWEST_S - self._known_s)
-            if isinstance(self._station.metering.engine, ModelEngine):
+            if self._station.view.mode == "model":
                 return f"It can learn again after {wait} more."
             return f"Whole appliances are recognised after {wait} more. Until then, these are only pulses."
         return "About to learn…" if self._is_due() else self._state.notes.outcome
@@ -67,19 +64,6 @@ class Learning:
     def want_report(self) -> None:
         self._has_a_reader = True
         self._wants_report |= time.monotonic() >= self._report_after_s
-
-    def names(self) -> dict[str, str]:
-        """What each of the model's appliances is now called. One that the owner has rejected is left out."""
-        return {own: label for own, metered in self._metered_as().items() if (label := self.label_of(metered))}
-
-    def label_of(self, metered: str) -> str:
-        plugs = self._owner.plugs()
-        if metered in plugs.values() or not isinstance(self._station.metering.engine, ModelEngine):
-            return metered
-        if metered in self._owner.plug_series:
-            return plugs.get(metered, "")
-        column = self._owner.stored.column_for(metered)
-        return column.label if column else "" if self._state.notes.must_learn else metered
 
     async def check_prices(self) -> None:
         """By the report's own rules. Once they have passed, a list of prices that goes wrong stops no metering."""
@@ -108,7 +92,7 @@ class Learning:
             self._count_at_s = 0
             self._count()
             self._heed_the_owner()
-            if self._is_due():
+            while self._is_due():  # again, if the home changed meanwhile
                 await self._learn()
 
     async def keep_learning(self) -> None:
@@ -131,18 +115,12 @@ class Learning:
             self._words_heeded, self._pause_until_s = self._owner.words, time.monotonic() + _PAUSE_S
             self._retry_at_s, self._wants_report, self._report_is_wrong = 0, True, True
 
-    def _metered_as(self) -> dict[str, str]:
-        """By the model's own name for each appliance, that of its total."""
-        engine = self._station.metering.engine
-        own = engine.decoder.names if isinstance(engine, ModelEngine) else []
-        return dict(zip(own, self._station.view.names, strict=False))
-
     def _count(self) -> None:
         if time.monotonic() >= self._count_at_s:
             self._count_at_s = time.monotonic() + _COUNT_S
             with suppress(sqlite3.Error):  # the next save reports it
                 self._known_s = self._station.history.known_s()
-                self._owner.plug_series = self._station.history.plugs()
+                self._station.notice_plugs()
 
     def _is_due(self) -> bool:
         """Each week, and at first whenever the history has doubled."""
@@ -160,13 +138,14 @@ class Learning:
         self._doing = "Learning the appliances"
         try:
             self._state.clear_work()
-            write_home(self._state.work() / HOME, self._owner.home())
+            write_home(self._state.work() / HOME, self._station.routing.home_to_learn())
             job = self._job("learn", owner_spoke=notes.must_learn, home_changed=self._home_has_changed())
-            job.is_awaited = notes.must_learn or not job.names
-            if not (answer := await self._unless_the_owner_speaks(job)):
+            job.is_awaited = notes.must_learn or not job.parts
+            if not (answer := await self._unless_the_home_changes(job)):
                 return
             if answer.has_model:
-                self._adopt()
+                self._station.use_new_model(load_home(self._state.work() / HOME))
+                self._report_is_wrong = True
             notes.outcome, notes.learned_from_s, notes.must_learn = answer.words, known_s, False
             self._retry_s = _FIRST_RETRY_S
             self._station.view.complain("", Learning)
@@ -178,28 +157,11 @@ class Learning:
         self._station.save()
         self._wants_report = True
 
-    def _adopt(self) -> None:
-        """Whatever a crash leaves of this works, and is due to be learned again."""
-        earlier, home = self._owner.stored, load_home(self._state.work() / HOME)
-        self._state.keep(HOME)
-        self._owner.stored = home
-        labels = {(column.identity, column.kind): column.label for column in home.columns}
-        for column in earlier.listed():
-            if column.label not in labels.values():  # the recogniser may have become surer, or less sure, of its name
-                self._station.rename(column.label, labels.get((column.identity, column.kind), column.label))
-        for name in set(self._station.view.names).intersection(FLOWS):  # from before there were flows
-            self._station.rename(name, load_name(name))
-        self._state.keep(MODEL)
-        self._station.use_new_model()
-        for own, metered in self._metered_as().items():  # a new plug may be called what its total once was
-            self._owner.call_plugs(own, metered)
-        self._report_is_wrong = True
-
     async def _report(self) -> None:
         began_s = time.monotonic()
         self._doing = "Making the report"
         try:
-            if answer := await self._unless_the_owner_speaks(self._job("report", is_awaited=self._report_is_wrong)):
+            if answer := await self._unless_the_home_changes(self._job("report", is_awaited=self._report_is_wrong)):
                 self._state.keep(REPORT)
                 self.report_revision += self._report_is_wrong
                 self._report_is_wrong = False
@@ -209,10 +171,10 @@ class Learning:
         self._wants_report = False
         self._report_after_s = time.monotonic() + max(_REPORT_FRESH_S, _REPORT_RESTS * (time.monotonic() - began_s))
 
-    async def _unless_the_owner_speaks(self, job: jobs.Job) -> jobs.Answer | None:
-        working = asyncio.create_task(jobs.do(job))
+    async def _unless_the_home_changes(self, job: jobs.Job) -> jobs.Answer | None:
+        working, revision = asyncio.create_task(jobs.do(job)), self._owner.revision
         try:
-            while self._words_heeded == self._owner.words:
+            while revision == self._owner.revision:
                 if working.done():
                     return working.result()
                 await asyncio.wait([working], timeout=_LOOK_S)
@@ -232,7 +194,7 @@ class Learning:
             region=config.region,
             prices=config.report,
             folder=config.folder,
-            names=self.names(),
+            parts=self._station.routing.identities if self._station.view.mode == "model" else {},
             plugs=self._owner.plugs(),
             **details,
         )

@@ -17,7 +17,6 @@ from micronilm.service.feed import Clock, Feed
 from micronilm.service.history import History
 from micronilm.service.learning import Learning
 from micronilm.service.links import Link
-from micronilm.service.owner import Owner
 from micronilm.service.sending import Sending
 from micronilm.service.sources.board import CabledBoard, RemoteBoard
 from micronilm.service.sources.demo import Demo
@@ -44,8 +43,8 @@ class _Service:
         self._config, self._state = config, state
         self._station = Station(config, state)
         self._feed = feed = Feed(config, self._station, Clock())
-        owner, source = Owner(state, self._station), config.source
-        self._learning = Learning(config, state, feed, owner)
+        source = config.source
+        self._learning = Learning(config, state, feed)
         self._demo = None if source else Demo(feed)
         entities = prices = board = broker = None
         if config.home_assistant and (config.plugs or (source and source.entity)):
@@ -61,7 +60,7 @@ class _Service:
             board = RemoteBoard(address, feed, state, own) if own else CabledBoard(address, feed, state)
         self._links: list[Link] = [link for link in (entities, prices, board, broker) if link]
         self._sending = Sending(board, state, self._station) if board else None
-        self._page = Page(config, state, feed, owner, self._learning, self._sending)
+        self._page = Page(config, state, feed, self._learning, self._sending)
         self._has_begun = asyncio.Event()
 
     async def run(self, history: Path | None) -> None:

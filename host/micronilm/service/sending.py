@@ -4,11 +4,10 @@ import asyncio
 import hashlib
 import logging
 
-from metering.model_engine import ModelEngine
 from micronilm.errors import MicronilmError
 from micronilm.service import jobs
 from micronilm.service.sources.board import Board
-from micronilm.service.state import MODEL, State
+from micronilm.service.state import BOARD, MODEL, State
 from micronilm.service.station import Station
 
 _log = logging.getLogger(__name__)
@@ -51,12 +50,13 @@ class Sending:
             self._asked.clear()
 
     async def _send(self) -> None:
-        notes, engine, digest = self._state.notes, self._station.metering.engine, self._model_digest()
-        assert isinstance(engine, ModelEngine)
-        names = dict(zip(self._station.view.ids, engine.decoder.names, strict=False))
-        renames = {old: names[key] for key, old in notes.sent_names.items() if names.get(key, old) != old}
-        await jobs.do(jobs.Job(task="send", state=self._state.path, board=self._board.address, names=renames))
-        notes.sent_digest, notes.sent_names = digest, notes.sent_names | names
+        owner, digest, parts = self._station.owner, self._model_digest(), self._station.routing.identities
+        names, sent = {number: name for name, number in parts.items()}, owner.home.headings.get(BOARD, {})
+        renames = {old: names[number] for old, number in sent.items() if names.get(number, old) != old}
+        await jobs.do(jobs.Job(task="send", state=self._state.path, board=self._board.address, renames=renames))
+        owner.home.remember(BOARD, {old: number for old, number in sent.items() if number not in names} | parts)
+        owner.touch()
+        self._state.notes.sent_digest = digest
         self._station.save()
 
     def _model_digest(self) -> str:

@@ -14,8 +14,6 @@ from pydantic import BaseModel, ValidationError
 from metering.discovery_engine import PATH as FINDS
 from metering.home_assistant.roll import ROLL_PATH
 from metering.ledger import BASE_PATH, RECENT_PATH
-from micronilm.discovery.home import Home
-from micronilm.discovery.homefile import blank_learner, load_home, write_home
 from micronilm.errors import MicronilmError, NewerVersion
 from micronilm.live.storage import LOCK, Folder
 from micronilm.wording import listed
@@ -25,6 +23,7 @@ _log = logging.getLogger(__name__)
 MODEL, HOME, REPORT, TOKEN = "model.nilm", "home.nilm", "report.html", "token"
 HISTORY, JOURNAL = "history.sqlite", "journal.sqlite"
 WORK = ".serve-work"  # a folder for what a job is given and makes
+BOARD = "board"  # among a home's headings: what a board's totals were last called
 
 _NOTES = "serve.json"
 _VERSION = 1
@@ -37,7 +36,7 @@ class _Versioned(BaseModel):
     version: int = _VERSION
 
 
-class Notes(_Versioned):
+class Notes(_Versioned, extra="allow"):  # for what `upgrade` takes out
     quantity: str = "real"
     learned_from_s: int = 0  # how much history there was at the last compile
     must_learn: bool = False  # the owner has said or brought something that the model does not know
@@ -45,9 +44,7 @@ class Notes(_Versioned):
     imported: str = ""  # which file --history last was
     checked_prices: str = ""  # the settings of the tariff that last passed
     recorded: dict[str, tuple[str, int]] = {}  # by entities or a board: their series, and how far it has been read
-    plug_names: dict[str, str] = {}  # by series: what the owner has renamed it to, or "" if it was rejected
     sent_digest: str = ""  # of the model that a board was last sent
-    sent_names: dict[str, str] = {}  # by the id of a total: what it was called when it was last sent
     reached: list[str] = []  # links that have worked, and so are waited for if they are down at a start
     written: dict[str, str] | None = None  # by name, the digest of each file that a command might write over
     page: str = ""  # the address at which the page was last served, unless that needed no token
@@ -76,17 +73,6 @@ class State:
     def save_notes(self) -> None:
         self.folder.replace(_NOTES, self.notes.model_dump_json(indent=1).encode())
 
-    def home(self) -> Home:
-        return load_home(self.path / HOME) if (self.path / HOME).exists() else Home(blank_learner(), [])
-
-    def save_home(self, home: Home) -> None:
-        write_home(self.work() / "edited.nilm", home)
-        self.keep("edited.nilm", HOME)
-
-    def check_room_for(self, home: Home) -> None:
-        write_home(self.work() / "edited.nilm", home)
-        (self.work() / "edited.nilm").unlink()
-
     def work(self) -> Path:
         (self.path / WORK).mkdir(mode=0o700, exist_ok=True)
         return self.path / WORK
@@ -95,9 +81,14 @@ class State:
         """Of whatever a job that was killed has left."""
         shutil.rmtree(self.work())
 
-    def keep(self, made: str, name: str | None = None) -> None:
-        """Moves a file out of the work folder, in a way that outlasts a power cut."""
-        name, content, written = name or made, (self.work() / made).read_bytes(), self.notes.written or {}
+    def keep(self, name: str) -> None:
+        """Moves a file out of the work folder."""
+        self.write(name, (self.work() / name).read_bytes())
+        (self.work() / name).unlink()
+
+    def write(self, name: str, content: bytes) -> None:
+        """In a way that outlasts a power cut, and loses nothing that a command has written there."""
+        written = self.notes.written or {}
         path = self.path / name
         if path.exists() and not (path.is_file() and _digest(path.read_bytes()) == written.get(name)):
             copy = _free_name(path, "kept")
@@ -106,7 +97,6 @@ class State:
         self.folder.replace(name, content)
         self.notes.written = written | {name: _digest(content)}
         self.save_notes()
-        (self.work() / made).unlink()
 
     def token(self) -> str:
         if not read_token(self.path):

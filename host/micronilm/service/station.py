@@ -1,22 +1,28 @@
 """What stands in for the board: its metering, with the model, the history and the journal in the state folder."""
 
+import hashlib
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 
+from metering.books import Metering
 from metering.engine import Engine
 from metering.model_engine import ModelEngine
 from micronilm.errors import MicronilmError
-from micronilm.live.assembly import resume_discovery, resume_metering
+from micronilm.home.appliances import Home
+from micronilm.live.assembly import resume_discovery, resume_ledger
 from micronilm.models.model_file import ModelFile
 from micronilm.service.booking import Booking
 from micronilm.service.config import Config
 from micronilm.service.history import MAINS, History
 from micronilm.service.journal import Journal, Mark
+from micronilm.service.owner import Owner
 from micronilm.service.problems import LoggedView
 from micronilm.service.readings.sampler import Memory
 from micronilm.service.readings.series import Flows
+from micronilm.service.routing import PULSES, Routing
 from micronilm.service.state import HISTORY, JOURNAL, MODEL, State
+from micronilm.service.upgrade import upgrade
 from micronilm.table.flows import GRID, SOLAR
 from micronilm.table.units import HOUR_S
 from micronilm.table.zones import zone_called
@@ -45,7 +51,12 @@ class Station:
         self._saved_notes = state.notes.model_copy(deep=True)
         if not had_history:  # so whatever filled an earlier one is read again
             state.notes.imported, state.notes.recorded = "", {}
-        self.metering = resume_metering(state.folder, self.view, self._engine(), 1)
+        self.owner = Owner(state, self.view, self._heed_the_owner)
+        (engine, key), ledger = self._engine(), resume_ledger(state.folder, self.view)
+        upgrade(self.owner, state.notes, ledger, engine, key)
+        self.routing = Routing(engine, key, self.owner)
+        self.view.labels = lambda: self.routing.names
+        self.metering = Metering(self.view, ledger, self.routing, 1)
         self.booking = Booking(
             self.metering, self.history, self._journal, self._stored_mark(), self.zone, self.measured
         )
@@ -86,15 +97,25 @@ class Station:
             self.view.quantity = self._state.notes.quantity = quantity
             self._state.notes.must_learn = True
 
-    def use_new_model(self) -> None:
+    def use_new_model(self, home: Home) -> None:
+        """The one in the work folder. The home still knows the old one, so a crash between the two does no harm."""
         self._settle()
-        self.metering.switch_to(self._engine())
+        self.owner.replace(home)
+        self._state.keep(MODEL)
+        self.routing = Routing(*self._engine(), self.owner)
+        self.metering.switch_to(self.routing)
         self.save()
 
-    def rename(self, name: str, new_name: str) -> None:
-        """Its total and its entities go along, unless the new name has its own: a compile will then join the two."""
-        with suppress(ValueError):
-            self.metering.rename(name, new_name)
+    def notice_plugs(self) -> None:
+        revision = self.owner.revision
+        self.owner.notice_plugs(self.history.plugs())
+        if self.owner.revision != revision:
+            self._heed_the_owner()
+
+    def _heed_the_owner(self) -> None:
+        self.booking.note_parts()
+        self.routing.follow(self.owner.home)
+        self.save()
 
     def _stored_mark(self) -> Mark:
         """Without one, totals that are there reach to the end of the history."""
@@ -106,17 +127,19 @@ class Station:
                     return Mark(until_s=first_s + seconds)
         return Mark()
 
-    def _engine(self) -> Engine:
+    def _engine(self) -> tuple[Engine, str]:
+        """With its key among the home's headings."""
         state = self._state
         self.view.complain("", MODEL)
         if not (state.path / MODEL).exists():
-            return resume_discovery(state.folder, self.view, self._config.region or "europe", 1)
+            return resume_discovery(state.folder, self.view, self._config.region or "europe", 1), PULSES
         try:
-            return ModelEngine(Decoder(ModelFile.load(state.path / MODEL).core))
+            model = ModelFile.load(state.path / MODEL)
+            return ModelEngine(Decoder(model.core)), f"model {hashlib.sha256(model.data).hexdigest()[:16]}"
         except MicronilmError:
             self.view.complain("the model is damaged, so only the mains is metered until the next compile", MODEL)
             state.notes.must_learn = True
-            return Engine()
+            return Engine(), ""
 
     def _settle(self) -> None:
         """The metering saves as it stops, so the mark goes first."""
@@ -126,14 +149,16 @@ class Station:
 
     def _save_journal(self) -> bool:
         self.booking.mark.memory = self.remember()
+        home = self.owner.home
+        names = {one.account: home.whole(one).label for one in home.appliances if one.account}
         try:
-            self._journal.save(self.booking.mark, dict(zip(self.view.ids, self.view.names, strict=True)))
+            self._journal.save(self.booking.mark, names | {"always_on": "always_on"})
         except sqlite3.Error:
             return False
         return True
 
     def _save_totals(self) -> bool:
-        saved = self._save_journal() and self.metering.save() and self._save_journal()  # a save may move a find's name
+        saved = self._save_journal() and self.metering.save() and self._save_journal()  # a save may change a guess
         for part in self.metering.engine, self.metering.ledger:  # their words are for a board
             self.view.complain("", part)
         if change := self.metering.engine.problem.rpartition("; ")[0]:

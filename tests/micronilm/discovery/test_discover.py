@@ -6,7 +6,7 @@ import pytest
 
 import micronilm
 from micronilm.discovery.api import Request, discover_in_pieces
-from micronilm.discovery.homefile import load_home
+from micronilm.home.file import load_home
 from micronilm.table.frames import checked
 from nilmcore.discovery import finds
 from pulse_trains import table
@@ -79,6 +79,6 @@ def test_saving_again_does_not_lose_names(cli, tmp_path, command):
 
 
 def test_the_first_format_still_opens():
-    fridge, _, kettle, *_ = finds.listed(load_home(GOLDEN / "finds_v1.nilm").learner)
+    fridge, _, kettle, *_ = load_home(GOLDEN / "finds_v1.nilm").listed()
     assert (fridge.label, kettle.name, kettle.suggestion) == ("fridge_1", "Чайник", "kettle")
     assert kettle.description.startswith("2.7 kW for 3 minutes")

@@ -2,8 +2,9 @@ import io
 
 import pytest
 
-from micronilm.discovery.head_start import keep_suggestion, merge
-from micronilm.discovery.homefile import learner_bytes, load_home
+from micronilm.home.appliances import Appliance, Home
+from micronilm.home.file import load_home
+from micronilm.home.head_start import head_start, keep_suggestion, learner_bytes, merge
 from nilmcore.discovery import finds, saved
 from nilmcore.discovery.learner import Learner
 from nilmcore.sections import ModelError, read_sections
@@ -22,13 +23,16 @@ def test_merged_finds_are_booked_as_one_that_has_no_name(learner):
     assert feed(learner, *FRIDGE, *KETTLE) == {"unknown_2": 150} and finds.listed(learner)[0].name == ""
 
 
-def test_a_merge_loses_no_name(learner):
-    finds.name(learner, 1, "larder")
-    finds.name(learner, 2, "tea")
-    with pytest.raises(finds.FindError, match="at most one"):
-        merge(learner, [1, 2])
-    finds.name(learner, 1, "")
-    assert merge(learner, [1, 2]) == 2 and labels(learner) == ["tea"]
+def test_a_board_is_given_what_the_owner_said_and_the_home_keeps_its_finds(learner):
+    home = Home(learner, [Appliance(7, find=1), Appliance(8, find=2)])
+    home.name(8, "冷" * 32)
+    assert labels(head_start(home))[1] == "冷" * 14 + "…8"
+    home.name(7, "冷" * 32)
+    assert [find.identity for find in finds.listed(head_start(home))] == [2]
+    home.undo(7)
+    home.forget(8)
+    assert [(find.identity, find.name) for find in finds.listed(head_start(home))] == [(1, "")]
+    assert [(find.identity, find.name) for find in finds.listed(learner)] == [(1, ""), (2, "")]
 
 
 def test_a_kept_suggestion_outlasts_saving_and_probation(learner):
@@ -50,4 +54,4 @@ def test_a_damaged_suggestion_is_refused(learner, position, value):
 def test_a_boards_file_shows_the_names_that_are_on_probation(learner, tmp_path):
     finds.name(learner, 2, "tea")
     (tmp_path / "finds.nilm").write_bytes(learner_bytes(saved.load(saved.sections(learner), 5, "apparent")))
-    assert [column.label for column in load_home(tmp_path / "finds.nilm").columns] == ["unknown_1", "tea"]
+    assert [column.label for column in load_home(tmp_path / "finds.nilm").listed()] == ["unknown_1", "tea"]

@@ -7,7 +7,8 @@ import pytest
 
 import micronilm
 from micronilm import MicronilmError
-from micronilm.discovery.homefile import load_home
+from micronilm.home.file import load_home
+from micronilm.home.head_start import head_start
 from micronilm.wording import duration, how_often
 from nilmcore.discovery import finds
 from support import GOLDEN
@@ -67,25 +68,25 @@ def test_names_reach_next_months_export(cli, found, file, second, tmp_path):
     result = pd.read_csv(tmp_path / "o.csv")
     assert error(result["Чайник"], second["kettle"]) < 0.4 and error(result["Pond pump"], second["pump"]) < 0.3
     assert "kettle" not in result and cli("name", "--file", file).stdout == printed
-    assert {"Чайник", "Pond pump"} <= {find.name for find in finds.listed(load_home(file).learner)}
+    assert {"Чайник", "Pond pump"} <= {find.name for find in finds.listed(head_start(load_home(file)))}
 
 
 def test_a_name_outlasts_another_rate_a_short_export_and_the_appliances_absence(file, second):
     home = load_home(file)
-    home.name(home.column_for("dishwasher").identity, "Bosch")
+    home.name(home.called("dishwasher").identity, "Bosch")
     without = second.assign(mains=second["mains"] - second["dishwasher"])
     for table in micronilm.simulate_home(1, 10), without:
         home = micronilm.discover(table, finds=home).home
-        assert home.column_for("Bosch").kind == "dishwasher"
+        assert home.called("Bosch").kind == "dishwasher"
     assert error(micronilm.discover(second, finds=home).table["Bosch"], second["dishwasher"]) < 0.4
 
 
 def test_the_same_name_joins_a_recognised_column_and_a_find(found, file, first):
     home = load_home(file)
-    fridge = home.column_for("fridge").identity
+    fridge = home.called("fridge").identity
     home.name(fridge, "Garage")
     assert home.name(pump_of(found).identity, "Garage") == fridge
-    assert home.column_for(pump_of(found).label).label == "Garage"
+    assert home.whole(home.called(pump_of(found).label)).label == "Garage"
     result = micronilm.discover(first, finds=home).table
     assert error(result["Garage"], found.table["fridge"] + found.table[pump_of(found).label]) < 0.15
 
@@ -108,13 +109,13 @@ def test_one_marked_run_names_the_like_of_it(cli, file, first):
     assert error(micronilm.discover(first, finds=file).table["Pond pump"], first["pump"]) < 0.3
 
 
-@pytest.mark.parametrize(("rows", "label"), [(8640, "oven"), (2000, "Oven")])
-def test_a_mark_of_a_kind_makes_one_column(file, first, rows, label):
+@pytest.mark.parametrize("rows", [8640, 2000])
+def test_a_mark_of_a_kind_makes_one_column(file, first, rows):
     home = load_home(file)
     home.mark("Oven", int(first["time"][1499]), int(first["time"][1510]))
     result = micronilm.discover(first[:rows], finds=home).table
-    assert [name for name in result if name.lower() == "oven"] == [label]
-    assert result[label][1500:1509].min() > 0.8 * PUMP_W
+    assert [name for name in result if name.lower() == "oven"] == ["oven"]
+    assert result["oven"][1500:1509].min() > 0.8 * PUMP_W
 
 
 def test_a_name_given_to_pulses_passes_to_the_whole_appliance(first):
@@ -122,7 +123,7 @@ def test_a_name_given_to_pulses_passes_to_the_whole_appliance(first):
     kettle = min(pulses.finds, key=lambda find: error(pulses.table[find.label], first["kettle"]))
     pulses.home.name(kettle.identity, "Tea")
     found = micronilm.discover(first, finds=pulses.home)
-    assert "kettle" not in found.table and found.home.column_for("Tea").kind == "kettle"
+    assert "kettle" not in found.table and found.home.called("Tea").kind == "kettle"
 
 
 @pytest.mark.parametrize(("name", "seconds"), [("", 600), ("other", 600), ("oven", -600), ("oven", 10**6)])
@@ -143,19 +144,59 @@ def test_discover_and_the_report_give_the_same_figures(found):
 
 
 def test_the_head_start_holds_the_fridge_and_the_kettle(file):
-    suggestions = [find.suggestion for find in finds.listed(load_home(file).learner)]
+    suggestions = [find.suggestion for find in finds.listed(head_start(load_home(file)))]
     assert suggestions.count("fridge") == suggestions.count("kettle") == 1
 
 
 def test_a_file_of_the_first_format_is_gone_on_from(first, tmp_path):
     shutil.copy(GOLDEN / "finds_v1.nilm", file := tmp_path / "old.nilm")
     micronilm.discover(first, finds=file).save(file)
-    assert load_home(file).column_for("Чайник")
+    assert load_home(file).called("Чайник")
 
 
 def test_no_two_columns_share_a_number_when_a_find_comes_to_look_like_another_kind():
     mains, home = micronilm.simulate_home(8, 30)[["time", "mains"]], None
     for days in mains[: len(mains) // 2], mains[len(mains) // 2 :]:
         home = micronilm.discover(days, finds=home, has=["air_conditioner"] if home else []).home
-        numbers = [column.identity for column in home.columns]
+        numbers = [column.identity for column in home.appliances]
         assert len(set(numbers)) == len(numbers) > 4
+
+
+def test_a_forgotten_and_a_merged_find_are_taken_back(cli, found, file, first):
+    pump = pump_of(found)
+    assert f"undo {pump.identity} " in cli("name", pump.label, "Fridge", "--file", file).stdout
+    cli("forget", "kettle", "--file", file)
+    micronilm.discover(first, finds=file).save(file)
+    assert "kettle, is forgotten" in cli("name", "--file", file).stdout
+    for find in pump.identity, "Kettle":
+        cli("undo", find, "--file", file)
+    assert "nothing to take back" in cli("undo", "fridge", "--file", file, fails=True).stderr
+    result = micronilm.discover(first, finds=file).table
+    assert all(error(result[label], found.table[label]) < 0.1 for label in ("fridge", "kettle", pump.label))
+
+
+def test_a_name_is_put_on_a_number_only_in_a_result_that_the_home_knows(found, file, tmp_path, caplog):
+    home, pump = load_home(file), pump_of(found)
+    home.name(pump.identity, "Pond pump")
+    found.table.to_csv(tmp_path / "own.csv", index=False)
+    assert "Pond pump" in micronilm.summarize(tmp_path / "own.csv", finds=home).kwh and not caplog.text
+    anothers = found.table.assign(mains=found.table["mains"] + 9, other=found.table["other"] + 9)
+    kwh = micronilm.summarize(anothers, finds=home).kwh
+    assert "Pond pump" not in kwh and pump.label in kwh and "may be of another load" in caplog.text
+
+
+def test_an_earlier_result_follows_a_second_rename(file, second):
+    home = load_home(file)
+    home.name(kettle := home.called("kettle").identity, "Tea")
+    later = micronilm.discover(second, finds=home)
+    later.home.name(kettle, "Urn")
+    assert {"Tea", "Urn", "kettle"} & {*micronilm.summarize(later.table, finds=later.home).kwh.index} == {"Urn"}
+
+
+def test_a_file_of_release_0_2_0_keeps_all_that_was_said():
+    home = load_home(GOLDEN / "home_v1.nilm")
+    assert {"Urn", "Garage", "Sauna"} == {one.name for one in home.listed()} - {""}
+    assert home.called("Tea").kind == "kettle" and home.whole(home.called("dishwasher")).label == "Garage"
+    assert (home.has, home.lacks) == (["oven"], ["microwave"])
+    assert [home[mark.appliance].label for mark in home.marks] == ["Sauna", "oven"]
+    assert {"Urn", "Garage"} <= {find.name for find in finds.listed(head_start(home))}

@@ -7,7 +7,7 @@ import pytest
 
 import micronilm
 from micronilm.discovery import labels
-from micronilm.discovery.home import columns_of
+from nilmcore.discovery import finds
 from pulse_trains import FRIDGE, KETTLE, mains, table
 from tools.discovery_accuracy import random_levels
 
@@ -62,7 +62,7 @@ def test_durations_go_by_the_clock_and_not_by_rows(kept):
     rows = table(mains(*FRIDGE * 108))
     rows = rows[kept(rows["time"])]
     discovery = discover(rows)
-    (fridge,) = columns_of(discovery.home.learner)
+    (fridge,) = finds.listed(discovery.home.learner)
     assert re.match("120 W for 15 minutes, 3[56] times a day", fridge.description)
     assert discovery.table["other"].sum() < 0.05 * discovery.table["fridge_1"].sum()
 

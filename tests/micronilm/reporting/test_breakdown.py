@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from micronilm import summarize
-from micronilm.discovery.home import Column, Home
-from micronilm.discovery.homefile import blank_learner
+from micronilm.discovery.labels import blank_learner
+from micronilm.home.appliances import Appliance, Home, result_key
+from micronilm.importing.loading import as_table
 from micronilm.reporting.findings import findings_of
 from micronilm.reporting.parts import Breakdown
 from micronilm.reporting.tariff import tariff_of
@@ -83,8 +84,10 @@ def test_a_frozen_logger_does_not_lower_the_year():
 def test_names_given_after_discover_reach_the_summary_and_add_up():
     clock = clock_of(1)
     table = result(clock, fridge=100, unknown_2=10, unknown_3=20, kettle_4=1, dryer=50, unknown_6=2, always_on=5)
-    columns = [Column(1, "fridge", 95, kind="fridge"), Column(2), Column(3), Column(4, "kettle", 60)]
-    home = Home(blank_learner(), [*columns, Column(5, "dryer", 70, kind="dryer")])
+    columns = [Appliance(1, "fridge", 95, kind="fridge"), Appliance(2), Appliance(3), Appliance(4, "kettle", 60)]
+    home = Home(blank_learner(), [*columns, Appliance(5, "dryer", 70, kind="dryer")])
+    headings = {one.label: one.identity for one in home.appliances}
+    home.remember(result_key(as_table(table)), headings | {"unknown_6": home.add().identity})
     home.name(2, "Garage freezer")
     home.name(3, "Garage freezer")
     home.forget(5)

@@ -9,8 +9,10 @@ from playwright.sync_api import expect
 from pytest import approx
 
 from micronilm import report, summarize
-from micronilm.discovery.home import Column, Home
-from micronilm.discovery.homefile import blank_learner, write_home
+from micronilm.discovery.labels import blank_learner
+from micronilm.home.appliances import Appliance, Home, result_key
+from micronilm.home.file import write_home
+from micronilm.importing.loading import as_table
 from micronilm.reporting.render import Host, render
 from micronilm.table.flows import with_estimated_solar, with_flows
 from micronilm.table.frames import checked
@@ -74,12 +76,16 @@ def spring_table():
 def spring(spring_table, tmp_path_factory):
     folder = tmp_path_factory.mktemp("spring")
     columns = [
-        Column(1, "fridge", 95, kind="fridge"),
-        Column(2, "dishwasher", 60, kind="dishwasher"),
-        Column(3, candidates=["washing_machine", "dryer"]),
-        Column(10, name=LONG_NAME),
+        Appliance(1, "fridge", 95, kind="fridge"),
+        Appliance(2, "dishwasher", 60, kind="dishwasher"),
+        Appliance(3, candidates=["washing_machine", "dryer"]),
+        Appliance(10, name=LONG_NAME),
     ]
-    write_home(folder / "our home.nilm", Home(blank_learner(), columns))
+    home = Home(
+        blank_learner(), [*columns, Appliance(4), Appliance(5, "oven", kind="oven"), *map(Appliance, range(11, 18))]
+    )
+    home.remember(result_key(as_table(spring_table)), {one.unnamed_label: one.identity for one in home.appliances})
+    write_home(folder / "our home.nilm", home)
     tariff = {"price": 0.3, "currency": "£", "rates": ["00:00-07:00=0.1"], "standing_charge": 0.5}
     report(spring_table, folder / "page.html", timezone=ZONE, finds=folder / "our home.nilm", **tariff)
     return folder / "page.html"

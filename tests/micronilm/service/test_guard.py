@@ -29,7 +29,7 @@ def answers(service, guard, *requests):
     """Each request is a path, or a path and aiohttp's options. One with a body is posted."""
 
     async def ask():
-        page = Page(service.config, service.state, service.feed, service.owner, service.learning, None)
+        page = Page(service.config, service.state, service.feed, service.learning, None)
         async with TestClient(TestServer(page.application(guard)), cookie_jar=aiohttp.CookieJar(unsafe=True)) as client:
             found = []
             for path, options in ((each, {}) if isinstance(each, str) else each for each in requests):
@@ -68,7 +68,7 @@ def test_another_site_cannot_post_frame_or_read(service):
     from_afar = "/declare", {"json": WORD, "headers": {"Sec-Fetch-Site": "cross-site"}}
     from_nowhere = "/", {"headers": {"Origin": "null"}}
     _, *refused, page = answers(service, Guard("token"), LOGIN, as_a_form, from_afar, from_nowhere)
-    assert [answer.status for answer in refused] == [403, 403] and not service.owner.stored.has
+    assert [answer.status for answer in refused] == [403, 403] and not service.owner.home.has
     assert "frame-ancestors 'self'" in page.headers["Content-Security-Policy"]
     assert "Access-Control-Allow-Origin" not in page.headers
 

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 import micronilm
-from micronilm.discovery.home import Column, Home
-from micronilm.discovery.homefile import blank_learner, write_home
+from micronilm.discovery.labels import blank_learner
+from micronilm.home.appliances import Appliance, Home
+from micronilm.home.file import load_home, write_home
 from micronilm.live.storage import Folder
 from micronilm.service import jobs
 from micronilm.service.history import MAINS, History
@@ -35,7 +36,7 @@ def jobs_begun(service, monkeypatch, do=None):
         return do(job) if do else jobs.Answer(words="Kept")
 
     async def look():
-        (learning := Learning(service.config, service.state, service.feed, service.owner)).want_report()
+        (learning := Learning(service.config, service.state, service.feed)).want_report()
         with pytest.raises(asyncio.CancelledError):
             await learning.keep_learning()
 
@@ -48,7 +49,7 @@ def jobs_begun(service, monkeypatch, do=None):
 
 
 def job_for(folder, task="learn", **details):
-    plain = dict(now_s=START_S + 400 * DAY_S, quantity="real", timezone="UTC", region=None, prices={}, names={})
+    plain = dict(now_s=START_S + 400 * DAY_S, quantity="real", timezone="UTC", region=None, prices={})
     return jobs.Job(task=task, state=folder, **plain | details)
 
 
@@ -60,26 +61,28 @@ def test_it_compiles_as_the_history_doubles_and_then_each_week(tmp_path, monkeyp
             service.station.history.save()
             days += [day] * len(jobs_begun(service, monkeypatch))
         assert days == [3, 6, 12, 19, 26]
-        service.station.metering.engine.problem = "fridge has not matched the model for 3 days; compile"
+        service.station.routing.problem = service.station.routing.engine.problem = (
+            "fridge has not matched the model for 3 days; compile"
+        )
         assert [job.home_changed for job in jobs_begun(service, monkeypatch)] == [True]
         service.owner.declare("kettle", True)
     with parts(tmp_path) as service:
         assert [job.owner_spoke for job in jobs_begun(service, monkeypatch)] == [True]
         service.owner.declare("kettle", None)
-        assert service.owner.stored.has == service.owner.stored.lacks == []
+        assert service.owner.home.has == service.owner.home.lacks == []
 
 
 def test_what_is_said_of_pulses_reaches_the_first_compile(tmp_path):
     put(tmp_path, "finds.nilm", home_with_finds())
     with parts(tmp_path) as service:
-        first, second, _ = (column.label for column in service.owner.columns())
+        first, second, _ = (column.label for column in service.owner.home.listed())
         service.owner.name(first, "Urn")
         service.owner.reject(second)
         service.owner.mark("oven", START_S, START_S + 600)
     with parts(tmp_path) as service:
-        home = service.owner.home()
-        assert [column.name for column in home.listed()] == ["Urn", ""] and home.has == ["oven"]
-        assert [mark.name for mark in home.marks] == ["oven"]
+        home = service.station.routing.home_to_learn()
+        assert [(one.name, one.find) for one in home.listed()] == [("Urn", 1), ("", 3), ("", 0)]
+        assert [home[mark.appliance].label for mark in home.marks] == home.has == ["oven"]
 
 
 def test_a_table_comes_back_from_the_history_with_its_gaps_and_plugs(tmp_path):
@@ -108,22 +111,23 @@ def test_plugs_can_be_renamed_merged_and_rejected(tmp_path, monkeypatch):
     assert list(table) == ["time", "mains", "lamp"] and table["lamp"].dropna().tolist() == [10, 30, 20]
 
 
-def test_a_total_follows_the_recognisers_new_word_for_it_but_not_a_number_that_it_reuses(tmp_path, monkeypatch):
+def test_a_total_follows_the_recognisers_new_word_for_it(tmp_path, monkeypatch):
     def learned(job):
-        columns = [Column(1), Column(3, "fridge", kind="fridge"), Column(2, kind="kettle")]
-        write_home(tmp_path / WORK / "home.nilm", Home(blank_learner(), columns))
+        home = load_home(tmp_path / WORK / "home.nilm")
+        home[1].suggestion, home[2].suggestion = "freezer", "unknown"
+        write_home(tmp_path / WORK / "home.nilm", home)
         shutil.copy(tmp_path / "model.nilm", tmp_path / WORK)
         return jobs.Answer(has_model=True)
 
     put(tmp_path, "model.nilm", (GOLDEN / "trees_live_v1.nilm").read_bytes())
-    columns = [Column(1, "fridge", kind="fridge"), Column(2, "kettle", kind="kettle")]
+    columns = [Appliance(1, "fridge", kind="fridge"), Appliance(2, "kettle", kind="kettle")]
     write_home(tmp_path / "home.nilm", Home(blank_learner(), columns))
     with parts(tmp_path) as service:
         service.station.history.add(MAINS, START_S, 3 * DAY_S, 100)
         service.station.save()
         ids = service.view.ids
         jobs_begun(service, monkeypatch, learned)
-        assert {"fridge", "unknown_2"} <= {*service.view.names} and service.view.ids == ids
+        assert {"freezer", "unknown_2"} <= {*service.view.names} and service.view.ids == ids
 
 
 def test_a_new_plug_goes_by_what_the_owner_calls_its_appliance(tmp_path, monkeypatch):
@@ -133,7 +137,7 @@ def test_a_new_plug_goes_by_what_the_owner_calls_its_appliance(tmp_path, monkeyp
         return jobs.Answer(has_model=True)
 
     put(tmp_path, "model.nilm", (GOLDEN / "trees_live_v1.nilm").read_bytes())
-    write_home(tmp_path / "home.nilm", Home(blank_learner(), [Column(1, "fridge", kind="fridge")]))
+    write_home(tmp_path / "home.nilm", Home(blank_learner(), [Appliance(1, "fridge", kind="fridge")]))
     with parts(tmp_path) as service:
         service.owner.name("fridge", "Larder")
         for series in MAINS, "fridge":
@@ -147,11 +151,15 @@ def test_a_new_plug_goes_by_what_the_owner_calls_its_appliance(tmp_path, monkeyp
 
 def test_what_a_plug_taught_is_no_guess_in_the_report(tmp_path):
     put(tmp_path, "model.nilm", (GOLDEN / "trees_live_v1.nilm").read_bytes())
-    columns = [Column(1, "fridge", 77, kind="fridge"), Column(2, "kettle", 88, kind="kettle")]
+    columns = [Appliance(1, "fridge", 77, kind="fridge"), Appliance(2, "kettle", 88, kind="kettle")]
     write_home(tmp_path / "home.nilm", Home(blank_learner(), columns))
+    with parts(tmp_path) as service:
+        service.owner.notice_plugs(["fridge"])
+        service.station.save()
+        service.state.work()
     micronilm.simulate_home(1, 10)[["time", "mains"]].to_csv(tmp_path / "table.csv", index=False)
     import_table(job_for(tmp_path, "import", table=tmp_path / "table.csv"))
-    write_report(job_for(tmp_path, "report", names={"fridge": "fridge", "kettle": "kettle"}, plugs={"a": "fridge"}))
+    write_report(job_for(tmp_path, "report", parts=service.station.routing.identities))
     page = (tmp_path / WORK / "report.html").read_text("utf-8")
     assert "88% guess" in page and "77% guess" not in page and "<bdi>Fridge</bdi>" in page
 
@@ -171,8 +179,9 @@ def test_a_model_that_does_worse_is_not_taken(learned_folder, monkeypatch):
     def is_taken(old, new):
         old.save(state / "model.nilm")
         shutil.copy(state / "home.nilm", state / WORK)
+        numbers = {name: load_home(state / "home.nilm").called(name).identity for name in old.core.names}
         monkeypatch.setattr(learning_job, "compile", lambda *_, **__: new)
-        return learning_job.learn(job_for(state, names={name: name for name in old.core.names})).has_model
+        return learning_job.learn(job_for(state, parts=numbers)).has_model
 
     assert not is_taken(good, bad) and is_taken(bad, good)
 
@@ -213,5 +222,5 @@ def test_a_renamed_total_goes_on_through_a_compile_and_a_failure_at_any_write(le
             assert totals["Tea"] == pytest.approx(2 * first_wh, rel=0.2) and first_wh > 100 and "kettle" not in totals
             assert "kettle" in ids & set(service.view.ids), "so its entities stay"
             if not service.state.notes.must_learn:
-                assert "Tea" in service.station.metering.engine.decoder.names and last_write > 2
+                assert "Tea" in service.station.routing.identities and last_write > 2
                 break

@@ -9,7 +9,7 @@ import pytest
 from aiohttp.test_utils import TestServer
 from playwright.sync_api import expect
 
-from micronilm.discovery.homefile import load_home
+from micronilm.home.file import load_home
 from micronilm.service.web.guard import Guard
 from micronilm.service.web.server import Page
 from rigs.service import parts
@@ -81,6 +81,9 @@ def test_the_owner_names_merges_rejects_ticks_and_marks(learned_folder):
             row(tab, third).tap()
             tab.get_by_role("button", name="We have no such thing").tap()
             expect(row(tab, third)).to_have_count(0)
+            tab.locator("#put-away p", has_text=f"{third} was removed").get_by_role("button", name="Undo").tap()
+            expect(row(tab, third)).to_have_count(1)
+            assert tab.evaluate("document.documentElement.scrollWidth") <= WIDTH
 
             tab.get_by_text("What the home has").tap()
             tab.get_by_label("car charger").select_option("No")
@@ -90,7 +93,9 @@ def test_the_owner_names_merges_rejects_ticks_and_marks(learned_folder):
             expect(tab.locator("dialog")).to_be_hidden()
             home = load_home(served.state / "home.nilm")
             assert "car_charger" in home.lacks
-            assert [(mark.name, mark.until_s - mark.since_s) for mark in home.marks] == [("oven", 3 * 3600)]
+            assert [(home[mark.appliance].kind, mark.until_s - mark.since_s) for mark in home.marks] == [
+                ("oven", 3 * 3600)
+            ]
 
             expect(report.locator(".card h3", has_text=ODD).first).to_be_visible()  # after a compile, by itself
             expect(report.locator("body")).to_contain_text("€")
@@ -110,7 +115,7 @@ def test_the_token_is_asked_for_once(tmp_path):
             expect(tab.locator("#mains")).to_have_text("300\xa0W")
 
     async def serve():
-        page = Page(service.config, service.state, service.feed, service.owner, service.learning, None)
+        page = Page(service.config, service.state, service.feed, service.learning, None)
         async with TestServer(page.application(Guard("right"))) as server:
             await asyncio.to_thread(visit, str(server.make_url("/")))
 
@@ -137,7 +142,7 @@ def test_an_old_reading_is_dimmed_and_a_dead_meters_parts_are_unknown(tmp_path):
         service.feed.advance()
 
     async def serve():
-        page = Page(service.config, service.state, service.feed, service.owner, service.learning, None)
+        page = Page(service.config, service.state, service.feed, service.learning, None)
         async with TestServer(page.application(Guard("right"))) as server:
             await asyncio.to_thread(visit, str(server.make_url("/")))
 

@@ -111,7 +111,7 @@ def test_a_part_is_exported_under_its_present_name(tmp_path):
 def test_a_history_brings_its_flows_but_not_the_guesses_of_a_result(tmp_path):
     table = pd.DataFrame({"time": range(START_S, START_S + 600, 10), "mains": 500, "grid": -700, "solar": 1200})
     table.assign(fridge=80, always_on=100, other=320).to_csv(tmp_path / "result.csv", index=False)
-    job = Job(task="import", state=tmp_path, names={}, table=tmp_path / "result.csv")
+    job = Job(task="import", state=tmp_path, table=tmp_path / "result.csv")
     assert "without its estimates" in import_table(job).words
     history = History(tmp_path / "history.sqlite")
     assert not history.plugs() and array("i", history.read("grid", [START_S // 3600], SIGNED))[599] == -700
@@ -122,7 +122,7 @@ def test_a_history_brings_its_flows_but_not_the_guesses_of_a_result(tmp_path):
 def reported(folder, **terms):
     shutil.copy(GOLDEN / "trees_live_v1.nilm", folder / "model.nilm")
     (folder / WORK).mkdir(exist_ok=True)
-    write_report(Job(task="report", state=folder, names={"fridge": "fridge"}, timezone="UTC", prices=terms))
+    write_report(Job(task="report", state=folder, parts={"fridge": 1}, timezone="UTC", prices=terms))
     return (folder / WORK / "report.html").read_text("utf-8")
 
 
@@ -155,7 +155,7 @@ def test_a_signed_meter_with_no_inverter_earns_its_export_even_within_a_row(tmp_
 def test_a_history_keeps_what_went_both_ways(tmp_path):
     table = pd.DataFrame({"time": range(START_S, START_S + 600, 10), "mains": 500, "grid": -700, "solar": 1200})
     table.assign(both_ways=90).to_csv(tmp_path / "past.csv", index=False)
-    import_table(job := Job(task="import", state=tmp_path, names={}, table=tmp_path / "past.csv"))
+    import_table(job := Job(task="import", state=tmp_path, table=tmp_path / "past.csv"))
     assert set(next(pieces_of(job, [START_S // 3600], {}))["both_ways"]) == {90}
 
 

@@ -77,11 +77,12 @@ def test_a_full_disk_is_shown_and_loses_nothing_once_there_is_room(tmp_path):
 def test_a_word_that_a_full_disk_refuses_changes_nothing(tmp_path):
     put(tmp_path, "finds.nilm", home_with_finds())
     with parts(tmp_path) as service:
-        service.owner.plug_series, labels = ["lamp"], [column.label for column in service.owner.columns()]
+        service.owner.notice_plugs(["lamp"])
+        labels = [column.label for column in service.owner.home.listed()]
         for label in "lamp", labels[0]:
-            with no_room(), pytest.raises(MicronilmError, match="cannot write"):
+            with no_room(), pytest.raises(OSError, match="too large"):
                 service.owner.reject(label)
-        assert service.owner.plugs() and [column.label for column in service.owner.columns()] == labels
+        assert service.owner.plugs() and [column.label for column in service.owner.home.listed()] == labels
 
 
 @pytest.mark.parametrize("name", ["history.sqlite", "journal.sqlite", "model.nilm", "serve.json"])
@@ -120,7 +121,7 @@ def test_a_folder_of_the_first_version_opens(tmp_path):
         stored = array("H", service.station.history.read("lamp", [HOUR]))
         assert (stored[:2], stored.count(UNKNOWN)) == (array("H", [40, 40]), 3540)
         assert service.station.history.known_s() == 100 and service.view.mains_wh == 100
-        assert service.state.notes.plug_names == {"lamp": "Reading lamp"} and service.owner.stored.has == ["oven"]
+        assert service.owner.plugs() == {"lamp": "Reading lamp"} and service.owner.home.has == ["oven"]
         service.play(-900, 5)
         assert service.station.stop() and service.station.history.flows() == ["grid"]
 

@@ -38,7 +38,7 @@ def job_for(folder, terms, prices=()):
     history.save()
     (folder / "serve.toml").write_text(f"{STDIN}{ACCESS}[report]\n{terms}", "utf-8")
     config = load_config(folder / "serve.toml")
-    job = Job(task="report", state=folder / "state", names={}, timezone="UTC", prices=config.report)
+    job = Job(task="report", state=folder / "state", timezone="UTC", prices=config.report)
     return Job.model_validate_json(job.model_copy(update={"folder": config.folder}).model_dump_json())
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import micronilm
-from micronilm.discovery.homefile import blank_learner
+from micronilm.discovery.labels import blank_learner
 from nilmcore.discovery import finds, habits, saved, tape
 from nilmcore.tables import zeros
 from pulse_trains import FRIDGE, feed, labels

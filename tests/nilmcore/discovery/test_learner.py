@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import discover_readings
 import micronilm
-from micronilm.discovery.homefile import blank_learner
+from micronilm.discovery.labels import blank_learner
 from nilmcore.discovery import finds, saved
 from nilmcore.discovery.learner import Learner
 from nilmcore.discovery.scales import CLOCK_MASK, log2

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from micronilm.errors import MicronilmError
+from nilmcore.discovery.learner import Learner
 from nilmcore.discovery.names import MOST_LABEL_BYTES, name_fault
 from nilmcore.discovery.portrait import MOST_RULES, MOST_TRAIT
 from nilmcore.discovery.traits import EUROPE, NORTH_AMERICA
@@ -72,6 +73,13 @@ def load_map(region: str | PathLike[str]) -> LabelMap:
         return LabelMap(cells, _REGION_CODES[str(region)] if region in REGIONS else None)
     except ValueError as error:
         raise MicronilmError(f"the label map {region} is not valid: {error}") from error
+
+
+def blank_learner(region: str | PathLike[str] = "europe", period_s: int = 1, quantity: str = "real") -> Learner:
+    """A learner that knows only its label map."""
+    learner = Learner(period_s, quantity)
+    learner.rules, learner.labels = load_map(region).tables()
+    return learner
 
 
 def _cell(entry: Any, number: int) -> Cell:

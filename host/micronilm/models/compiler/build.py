@@ -9,9 +9,9 @@ import pandas as pd
 
 from micronilm.board.profiles import DEFAULT_BOARD, load_board
 from micronilm.discovery.api import Discovery, discover
-from micronilm.discovery.home import Home
-from micronilm.discovery.homefile import load_home
 from micronilm.errors import MicronilmError
+from micronilm.home.appliances import Home
+from micronilm.home.file import load_home
 from micronilm.importing.loading import Source, as_table
 from micronilm.importing.moves import with_moves
 from micronilm.models.compiler.hmm import Sections

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from micronilm.discovery.api import Discovery, discover
-from micronilm.discovery.home import Column, Home
-from micronilm.discovery.recogniser.kinds import kind_called, spelled
+from micronilm.discovery.recogniser.kinds import kind_called
 from micronilm.errors import MicronilmError
+from micronilm.home.appliances import Appliance, Home
+from micronilm.home.names import meaning
 from micronilm.models.methods import Origin
 from micronilm.table.flows import supply_of
 from micronilm.table.frames import appliance_names
 from micronilm.wording import listed
-from nilmcore.discovery.portrait import UNKNOWN
 from nilmcore.limits import MOST_APPLIANCES
 
 _log = logging.getLogger(__name__)
@@ -41,21 +41,25 @@ def labelled(
     found = home if isinstance(home, Discovery) else discover(supply_of(table), finds=home, timezone=timezone)
     found_w, metered = found.table.set_index("time").reindex(table["time"]).set_axis(table.index), table[plugs]
     room_w = (table["mains"] - metered.sum(axis=1)).clip(lower=0)
-    named = [column for column in found.finds if column.name]
-    recognised = [column for column in found.finds if not column.name and column.kind and column.suggestion != UNKNOWN]
-    added = {}
-    for column in [*named, *(recognised if recognising else ())]:
-        watts = found_w[column.label]
-        if not watts.any():
-            _log.warning("Left out %s, which was not found in these readings.", column.label)
-        elif plug := _plug_on(column, watts, metered):
-            _log.info("The plug %r stands for what was found as %s.", plug, column.label)
-        elif len(labels) == MOST_APPLIANCES:
-            _log.warning("Left out %s, as a model holds %d appliances at most.", column.label, MOST_APPLIANCES)
+    assert found.home
+    vouched = [one for one in found.finds if found.home.is_vouched_for(one)]
+    recognised = [one for one in found.finds if recognising and one.is_recognised and one not in vouched]
+    taken: dict[int, pd.Series[float]] = {}
+    for one in vouched + recognised:
+        watts = found_w[one.label]
+        if plug := _plug_on(one, watts, metered):
+            _log.info("The plug %r stands for what was found as %s.", plug, one.label)
+        elif not watts.any():
+            _log.warning("Left out %s, which was not found in these readings.", one.label)
+        elif len(plugs) + len(taken) == MOST_APPLIANCES:
+            _log.warning("Left out %s, as a model holds %d appliances at most.", one.label, MOST_APPLIANCES)
         else:
-            added[column.label] = watts.clip(upper=room_w)
-            room_w -= added[column.label].fillna(0)
-            labels.append(Label(Origin.OWNER if column.name else Origin.RECOGNISER, kind_called(column.label)))
+            taken[one.identity] = watts.clip(upper=room_w)
+            room_w -= taken[one.identity].fillna(0)
+    added = [one for one in found.finds if one.identity in taken]  # in an order that no name changes
+    for one in added:
+        kind = kind_called(one.label) or kind_called(one.kind)
+        labels.append(Label(Origin.OWNER if one in vouched else Origin.RECOGNISER, kind))
     if not labels:
         raise MicronilmError(
             "no appliance was recognised in the mains, which takes two days of readings at least; give a longer "
@@ -63,14 +67,15 @@ def labelled(
         )
     if not added:
         _log.info("Nothing was found to learn beside %s.", listed(plugs))
-    return table.assign(**added), labels
+    return table.assign(**{one.short_label: taken[one.identity] for one in added}), labels
 
 
-def _plug_on(column: Column, watts: "pd.Series[float]", metered: pd.DataFrame) -> str:
+def _plug_on(one: Appliance, watts: "pd.Series[float]", metered: pd.DataFrame) -> str:
     """The plug that measures this find, or "". An owner who named two of a kind apart means two."""
     for plug, plug_w in metered.items():
-        is_its_kind = not column.name and kind_called(str(plug)) == column.kind
+        is_its_kind = not one.name and one.kind and kind_called(str(plug)) == one.kind
+        is_namesake = meaning(str(plug)) in (meaning(one.label), meaning(one.short_label))
         with np.errstate(invalid="ignore", divide="ignore"):  # a plug that never moved correlates with nothing
-            if is_its_kind or spelled(str(plug)) == spelled(column.label) or watts.corr(plug_w) > _SAME_APPLIANCE:
+            if is_its_kind or is_namesake or watts.corr(plug_w) > _SAME_APPLIANCE:
                 return str(plug)
     return ""

@@ -19,16 +19,17 @@ from micronilm.service.state import WORK
 class Job(BaseModel):
     task: Literal["check prices", "import", "learn", "report", "send"]
     state: Path
-    names: dict[str, str]  # what each of the model's appliances is now called; those that were rejected are left out
+    parts: dict[str, int] = {}  # by its name in the model that is in use, each appliance's number
     now_s: int | None = None  # unless the readings may be of any time
     quantity: str = "real"
     timezone: str | None = None
     region: str | None = None
     prices: Prices = Prices()
     folder: Path = Path()  # of the settings
-    plugs: dict[str, str] = {}  # likewise, by their series in the history
+    plugs: dict[str, str] = {}  # by its series in the history, the column that each is learned as
     table: Path | None = None  # to import
-    board: BoardAddress | None = None  # to send to; `names` are then of its own model, and only those that changed
+    board: BoardAddress | None = None  # to send to
+    renames: dict[str, str] = {}  # of its totals
     is_awaited: bool = True  # otherwise it gives way to all else on the computer
     owner_spoke: bool = False
     home_changed: bool = False

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from micronilm.discovery.api import discover
-from micronilm.discovery.home import Home
-from micronilm.discovery.homefile import load_home, write_home
 from micronilm.errors import MicronilmError
+from micronilm.home.appliances import Home
+from micronilm.home.file import load_home, write_home
 from micronilm.models.compiler.build import compile
 from micronilm.models.decoding import run
 from micronilm.models.model_file import ModelFile
@@ -38,14 +38,17 @@ def learn(job: Job) -> Answer:
     found = discover(table[["time", MAINS]], finds=home, timezone=job.timezone, region=job.region)
     model = compile(table, finds=found, fill=True, timezone=job.timezone)
     learned = f"{counted(len(model.core.names), 'appliance')} from {duration(len(table) * PERIOD_S)}"
-    if job.names and not job.owner_spoke:
+    assert found.home
+    if job.parts and not job.owner_spoke:
         recent = table[-_JUDGED_ROWS:].set_index("time")
         labels = recent.combine_first(found.table.set_index("time")).loc[recent.index].reset_index()
         labels.attrs = table.attrs
-        now_called = {name: _label_in(found.home, label) for name, label in job.names.items()}
+        labels = labels.rename(
+            columns={one.label: one.short_label for one in found.finds if one.short_label not in labels}
+        )
+        now_called = {part: found.home.whole(found.home[number]).short_label for part, number in job.parts.items()}
         if is_worse(model, ModelFile.load(job.state / MODEL), now_called, labels):
             return Answer(words=f"Kept the model: a new one, of {learned}, did worse on the last three days")
-    assert found.home
     write_home(work / HOME, found.home)
     model.save(work / MODEL)
     return Answer(words=f"Learned {learned}", has_model=True)
@@ -61,11 +64,6 @@ def is_worse(new: ModelFile, old: ModelFile, now_called: dict[str, str], labels:
         np.nansum(np.abs(each.reindex(columns=judged, fill_value=0).to_numpy() - truth_w)) for each in results
     )
     return bool(new_w > old_w)
-
-
-def _label_in(home: Home | None, label: str) -> str:
-    column = home.column_for(label) if home else None
-    return column.label if column else label
 
 
 def _hours_to_learn(job: Job, history: History, home: Home) -> list[int]:

@@ -11,9 +11,9 @@ from micronilm.service.state import MODEL
 def send(job: Job) -> Answer:
     assert job.board
     route = job.board.route()
-    if job.names:  # first, or each would start a new total with new entities
+    if job.renames:  # first, or each would start a new total with new entities
         with route.console() as console:
-            rename_all(console, job.names)
+            rename_all(console, job.renames)
     send_model(job.state / MODEL, route)
     return Answer()
 

@@ -76,6 +76,7 @@ async function refresh() {
   tell(byId("status"), now.status);
   tell(byId("sent"), now.sent);
   showParts();
+  showPutAway(earlier?.put_away);
   showKinds();
   // One that only has newer readings waits to be asked for, so that it does not change under the reader.
   if (now.report && (!shownReport || now.report_revision !== earlier.report_revision)) await showReport();
@@ -123,6 +124,21 @@ function sayState(part) {
 function inPlaceOfTotal(part) {
   if (!part.is_named) return part.description;
   return now.must_learn ? "not learned yet" : "not found by itself";
+}
+
+function showPutAway(earlier) {
+  if (JSON.stringify(earlier) === JSON.stringify(now.put_away)) return;
+  const section = byId("put-away");
+  const lines = now.put_away.map(({ id, name, part_of }) => {
+    const line = copyOf("undo");
+    const [words, button] = line.children;
+    words.textContent = spoken(part_of ? `${name} is part of ${part_of}` : `${name} was removed`);
+    button.onclick = async () => tell(section.querySelector(".note"), await post("undo", { id }));
+    return line;
+  });
+  section.querySelector("div").replaceChildren(...lines);
+  section.hidden = !lines.length;
+  if (earlier && lines.length > earlier.length) section.firstElementChild.open = true;
 }
 
 function showKinds() {

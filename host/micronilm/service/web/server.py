@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Annotated
@@ -18,7 +18,7 @@ from micronilm.errors import MicronilmError
 from micronilm.service.config import Config, Web
 from micronilm.service.feed import Feed
 from micronilm.service.learning import Learning
-from micronilm.service.owner import Owner
+from micronilm.service.parts import parts_of, put_away
 from micronilm.service.sending import Sending
 from micronilm.service.state import REPORT, State
 from micronilm.service.web.guard import Guard, add_headers
@@ -52,6 +52,10 @@ class _Reject(_Word):
     appliance: str
 
 
+class _Undo(_Word):
+    id: int
+
+
 class _Declare(_Word):
     kind: str
     has: bool | None
@@ -67,23 +71,9 @@ class _Login(_Word):
     token: str
 
 
-@dataclass
-class _Part:
-    name: str
-    watts: int | None = None  # None while it is not metered, or the mains is not known
-    wh: int | None = None
-    running: bool = False
-    editable: bool = False
-    is_named: bool = False
-    confidence: int = 0  # per cent, while its name is only a guess
-    description: str = ""
-
-
 class Page:
-    def __init__(
-        self, config: Config, state: State, feed: Feed, owner: Owner, learning: Learning, sending: Sending | None
-    ) -> None:
-        self._state, self._view, self._owner, self._learning = state, feed.station.view, owner, learning
+    def __init__(self, config: Config, state: State, feed: Feed, learning: Learning, sending: Sending | None) -> None:
+        self._state, self._view, self._owner, self._learning = state, feed.station.view, feed.station.owner, learning
         self._config, self._feed, self._sending = config, feed, sending
         self._timezone = getattr(feed.station.zone, "key", None)  # with none, the browser's own
 
@@ -96,7 +86,7 @@ class Page:
         app.add_routes([web.get(path, _file) for path in _FILES])
         app.add_routes([web.get("/report", self._report), web.get("/now", self._now)])
         app.add_routes([web.post("/login", login), web.post("/send", self._send)])
-        app.add_routes([web.post("/{word:name|reject|declare|mark}", self._say)])
+        app.add_routes([web.post("/{word:name|reject|undo|declare|mark}", self._say)])
         return app
 
     async def _report(self, _request: web.Request) -> web.StreamResponse:
@@ -104,14 +94,15 @@ class Page:
 
     async def _now(self, _request: web.Request) -> web.Response:
         self._learning.want_report()
-        view, home, report = self._view, self._owner.stored, self._state.path / REPORT
-        said = {kind_called(name): True for name in home.has} | dict.fromkeys(home.lacks, False)
+        view, home, report = self._view, self._owner.home, self._state.path / REPORT
+        said = {kind_called(name): True for name in home.has} | dict.fromkeys(home.lacked_kinds, False)
         present = self._feed.present()
         now = view.summary() | {
             "time": view.unix_s,
             **present._asdict(),
             "mains_wh": view.mains_wh,
-            "parts": [asdict(part) for part in self._parts(is_known=present.parts_age_s is not None)],
+            "parts": [asdict(part) for part in parts_of(self._feed.station, is_known=present.parts_age_s is not None)],
+            "put_away": put_away(home),
             "status": self._learning.status(),
             "kinds": {kind: said.get(kind) for kind in KINDS},
             "report": str(report.stat().st_mtime_ns) if report.exists() else None,
@@ -124,23 +115,6 @@ class Page:
         }
         return web.json_response(now)
 
-    def _parts(self, *, is_known: bool) -> list[_Part]:
-        """What is metered, as the owner has last put it, and then what is known of but is not in the model."""
-        view, plugs, totals_wh = self._view, self._owner.plugs().values(), self._view.reading()["wh"]
-        parts: dict[str, _Part] = {}
-        for position, metered in enumerate(view.names):
-            label = (self._learning.label_of(metered) or "other") if position < view.appliances else metered
-            part = parts.setdefault(label, _Part(label, wh=totals_wh.get(label, 0), editable=label in plugs))
-            if is_known:
-                part.watts = (part.watts or 0) + view.watts[position]
-                part.running |= view.running[position] and label != "other"
-        parts["other"] = parts.pop("other")  # last, even if it stands for one that was just rejected
-        for column in self._owner.columns():
-            part = parts.setdefault(column.label, _Part(column.label))
-            part.editable, part.is_named, part.description = True, bool(column.name), column.description
-            part.confidence = 0 if column.name or column.label in plugs else column.confidence
-        return list(parts.values())
-
     async def _say(self, request: web.Request) -> web.Response:
         body = await request.read()
         match request.match_info["word"]:
@@ -149,6 +123,8 @@ class Page:
                 self._owner.name(named.appliance, named.name)
             case "reject":
                 self._owner.reject(_Reject.model_validate_json(body).appliance)
+            case "undo":
+                self._owner.undo(_Undo.model_validate_json(body).id)
             case "declare":
                 declared = _Declare.model_validate_json(body)
                 self._owner.declare(declared.kind, declared.has)

@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import sys
@@ -7,7 +8,8 @@ import pytest
 
 from micronilm.board.link import Link
 from micronilm.board.live.naming import BoardAppliances, BoardFinds
-from micronilm.discovery.homefile import load_home
+from micronilm.home.file import load_home
+from micronilm.home.head_start import head_start
 from micronilm.simulator.flash import install
 from micronilm.simulator.port import SimulatedBoard
 from nilmcore.discovery import finds
@@ -40,12 +42,12 @@ def name_merge_and_forget(cli, *where):
     assert "printable" in cli("name", 3, "a\nforget 1", *where, fails=True).stderr
     assert NAME in cli("name", *where).stdout
     cli("forget", NAME, *where)
-    assert "no find '1'" in cli("forget", 1, *where, fails=True).stderr
+    assert re.search("no find '1'|was rejected", cli("forget", 1, *where, fails=True).stderr)
 
 
 def test_on_a_saved_file(cli, file):
     name_merge_and_forget(cli, "--file", file)
-    assert [find.identity for find in finds.listed(load_home(file).learner)] == [3]
+    assert [find.identity for find in finds.listed(head_start(load_home(file)))] == [3]
 
 
 def test_on_a_board(cli, board):

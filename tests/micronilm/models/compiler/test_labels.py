@@ -1,11 +1,13 @@
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import micronilm
 from micronilm.discovery.api import Discovery
-from micronilm.discovery.home import Column, Home
-from micronilm.discovery.homefile import blank_learner
+from micronilm.discovery.labels import blank_learner
+from micronilm.home.appliances import Appliance, Home
 from micronilm.models.compiler.labels import labelled
 from micronilm.models.methods import Origin
 from micronilm.scoring.measures import misassigned
@@ -21,8 +23,12 @@ def home():
 @pytest.fixture(scope="module")
 def found(home):
     """A discovery that is right, but unsure of the microwave, and whose owner named the washing machine."""
-    columns = [Column(1, "fridge", kind="fridge"), Column(2, "kettle", kind="kettle"), Column(3, kind="microwave")]
-    columns += [Column(4, name="Washer"), Column(5, name="sauna"), Column(6, "heater")]
+    columns = [
+        Appliance(1, "fridge", kind="fridge"),
+        Appliance(2, "kettle", kind="kettle"),
+        Appliance(3, kind="microwave"),
+    ]
+    columns += [Appliance(4, name="Washer"), Appliance(5, name="sauna"), Appliance(6, "heater")]
     table = home.rename(columns={"microwave": "unknown_3", "washing_machine": "Washer", "dishwasher": "heater_6"})
     return Discovery(table.assign(sauna=0), Home(blank_learner(), columns))
 
@@ -46,6 +52,17 @@ def test_a_plug_outranks_a_find_of_the_same_appliance_by_any_name(home, found, p
     assert origins(table, found, fill=True) == {plug: Origin.PLUG, "Washer": Origin.OWNER, "fridge": Origin.RECOGNISER}
 
 
+def test_a_name_changes_neither_the_kind_nor_the_place_of_what_is_learned(home, found):
+    renamed = deepcopy(found)
+    renamed.home.name(2, name := "Théière" * 6)
+    renamed.table.rename(columns={"kettle": name}, inplace=True)
+    (table, labels), (same, same_labels) = (
+        labelled(home[["time", "mains"]], one, fill=False, timezone="UTC") for one in (found, renamed)
+    )
+    assert [label.kind for label in same_labels] == [label.kind for label in labels] == ["fridge", "kettle", ""]
+    assert (same.to_numpy() == table.to_numpy()).all() and len(same.columns[3].encode()) <= 48
+
+
 def test_the_columns_of_a_result_are_not_taken_for_plugs(home):
     result = home[:600][["time", "mains", "fridge"]].assign(other=0)
     summary = micronilm.inspect(micronilm.compile(result))
@@ -59,6 +76,17 @@ def test_the_mains_alone_gives_a_model_that_claims_no_accuracy(cli, tmp_path, ho
     assert "the recogniser" in printed and "accuracy is not known" in printed and "misassigned" not in printed
     unseen, names = home[9 * DAY :], ["fridge", "dishwasher", "kettle"]
     assert misassigned(micronilm.run(tmp_path / "m.nilm", unseen)[names], unseen[names]) < 0.25
+
+
+@pytest.mark.slow
+def test_a_renamed_kettle_compiles_to_the_same_model():
+    mains = micronilm.simulate_home(3, 60)[["time", "mains"]]
+    home = micronilm.discover(mains).home
+    before = micronilm.compile(mains, finds=home)
+    home.name(home.called("kettle").identity, "Théière")
+    after = micronilm.compile(mains, finds=home)
+    assert "Théière" in after.core.names
+    assert (micronilm.run(before, mains).to_numpy() == micronilm.run(after, mains).to_numpy()).all()
 
 
 @pytest.mark.slow
