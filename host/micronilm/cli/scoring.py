@@ -1,5 +1,6 @@
 """`evaluate` and `demo`: how well a model does on rows that it has not seen."""
 
+import json
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from micronilm.cli.discover import print_finds
 from micronilm.cli.models import BoardFlag, DelayFlag, MethodFlag, ModelVoltsFlag, StatesFlag
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, ZoneFlag
 from micronilm.cli.tables import print_table
+from micronilm.errors import MicronilmError
 from micronilm.models.methods import DEFAULT_METHOD, DEFAULT_STATES, Noise
 from micronilm.models.model_file import ModelFile
 from micronilm.table.units import TableOptions
@@ -27,7 +29,14 @@ _OWNERS_MEASURES = {
     "misassigned": ("misassigned\nenergy", ".3f"),
     "estimated_kwh": ("estimated\nkWh", ".2f"),
     "true_kwh": ("true\nkWh", ".2f"),
-    "f1": ("on/off\nF1", ".2f"),
+}
+_QUOTED_MEASURES = {
+    "mae_w": ("MAE\nW", ".1f"),
+    "sae": ("SAE", ".3f"),
+    "on_w": ("on above\nW", "g"),
+    "precision": ("precision", ".2f"),
+    "recall": ("recall", ".2f"),
+    "f1": ("F1", ".2f"),
 }
 _PAPERS_MEASURES = {
     "state_accuracy": ("state\naccuracy", ".1%"),
@@ -48,6 +57,13 @@ def evaluate(
     board: BoardFlag = DEFAULT_BOARD,
     delay: DelayFlag = None,
     states: StatesFlag = DEFAULT_STATES,
+    pair: Annotated[
+        list[str] | None, typer.Option(metavar="TRUTH=ANSWER", help="Score this answer against that sub-meter.")
+    ] = None,
+    on_watts: Annotated[
+        list[str] | None, typer.Option(metavar="[NAME=]WATTS", help="The power above which an appliance is on.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every measure as JSON.")] = False,
     unit: UnitFlag = None,
     volts: ModelVoltsFlag = None,
     quantity: QuantityFlag = None,
@@ -57,6 +73,7 @@ def evaluate(
     from micronilm.importing.loading import read_table
     from micronilm.scoring import evaluation
 
+    pairs, on_w = _pairs_in(pair or []), _thresholds_in(on_watts or [])
     loaded = ModelFile.load(model) if model else None
     options = loaded.options_for(unit, volts) if loaded else TableOptions(unit, volts or TableOptions.volts)
     scores = evaluation.evaluate(
@@ -69,18 +86,40 @@ def evaluate(
         board=board,
         delay_s=delay or 0,
         most_states=states,
+        pairs=pairs,
+        on_w=on_w,
         timezone=timezone,
     )
+    if as_json:
+        print(json.dumps(scores.as_dict(), indent=2))
+        return
     if model or result:
         print(f"{model or result} against {table}: {len(scores.result):,} readings.")
     else:
         tested = f"{folds} folds" if folds else f"the last {1 - evaluation.TEACHING_SHARE:.0%} of the rows"
         print(f"Method {method}, {noise} test, on {tested}: {len(scores.result):,} readings.")
     print("" if result else f"{scores.fallbacks:,} were decoded from the nearest evidence.\n")
-    _print_scores(scores, _OWNERS_MEASURES)
-    print()
-    _print_scores(scores, _PAPERS_MEASURES)
-    print("\nTotal-energy accuracy lets errors cancel; per-reading estimation accuracy does not.")
+    for measures in _OWNERS_MEASURES, _QUOTED_MEASURES, _PAPERS_MEASURES:
+        _print_scores(scores, measures)
+        print()
+    print("SAE and total-energy accuracy let errors cancel; the other measures do not.")
+
+
+def _pairs_in(flags: list[str]) -> dict[str, list[str]]:
+    pairs: dict[str, list[str]] = {}
+    for flag in flags:
+        truth, _, answer = flag.rpartition("=")
+        if not (truth and answer):
+            raise MicronilmError(f"--pair takes TRUTH=ANSWER, such as ev=unknown_3, and not {flag!r}")
+        pairs.setdefault(truth.strip(), []).append(answer.strip())
+    return pairs
+
+
+def _thresholds_in(flags: list[str]) -> dict[str, float]:
+    try:
+        return {name.strip(): float(watts) for name, _, watts in (flag.rpartition("=") for flag in flags)}
+    except ValueError as error:
+        raise MicronilmError("an --on-watts is not a number of watts; write 15, or kettle=500") from error
 
 
 def demo(output: OutputFlag = Path("demo.html")) -> None:

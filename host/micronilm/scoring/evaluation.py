@@ -1,6 +1,10 @@
 """`evaluate`: scores answers against sub-meters. They come from a model compiled on other rows, or are given."""
 
+import json
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,17 +21,19 @@ from micronilm.models.methods import DEFAULT_METHOD, DEFAULT_STATES, Method, Noi
 from micronilm.models.model_file import ModelSource, as_model
 from micronilm.progress import progress
 from micronilm.scoring import measures
-from micronilm.scoring.matching import by_name, over_rows_of
+from micronilm.scoring.matching import Pairs, kind_of, matched, over_rows_of
 from micronilm.table.flows import lacks_solar
 from micronilm.table.frames import appliance_names
 from micronilm.table.frozen import frozen_rows
 from micronilm.table.spans import Seconds, held_s
 from micronilm.table.units import JOULES_PER_KWH
+from micronilm.wording import listed
 from nilmcore.limits import MOST_WATTS
 
 TEACHING_SHARE = 0.7
 MOST_FOLDS = 100
 UNMETERED = "unmetered"
+EVERY = ""  # among the thresholds: of each appliance that has none of its own
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,11 @@ class Evaluation:
     result: pd.DataFrame  # the test rows, as `run` gives them
     truth: pd.DataFrame  # the same rows, as measured
     fallbacks: int
+
+    def as_dict(self) -> dict[str, object]:
+        """For JSON: a measure that is not defined is None."""
+        appliances, overall = (json.loads(part.to_json(orient="index")) for part in (self.appliances, self.overall))
+        return {"readings": len(self.result), "fallbacks": self.fallbacks, "appliances": appliances, **overall}
 
 
 def evaluate(
@@ -50,17 +61,23 @@ def evaluate(
     board: str = DEFAULT_BOARD,
     delay_s: int = 0,
     most_states: int = DEFAULT_STATES,
+    pairs: Pairs | None = None,
+    on_w: float | Mapping[str, float] | None = None,
     timezone: str | None = None,
 ) -> Evaluation:
     """Teach on the first 70% of the rows and test on the rest, or test each of `folds` stretches in turn.
 
-    Given a `model` or a `result`, nothing is taught: its answers are scored on all the rows.
+    Given a `model` or a `result`, nothing is taught: its answers are scored on all the rows. They are matched with
+    the truth by kind, but for `pairs`, which gives the answers for a column of the truth. `on_w` is the power above
+    which an appliance is on: one for all, or some by name or kind.
     """
     if model is not None and result is not None:
         raise MicronilmError("give --model or --result, not both")
     teaches = model is None and result is None
     if not teaches and (folds, method, board, delay_s) != (None, DEFAULT_METHOD, DEFAULT_BOARD, 0):
         raise MicronilmError("--model and --result compile nothing; leave out --folds, --method, --board and --delay")
+    if teaches and pairs:
+        raise MicronilmError("--pair is for the answers of a --model or a --result; give one, or leave it out")
     if result is not None and noise != Noise.NOISY:
         raise MicronilmError("--noise changes the mains that is decoded, so it cannot go with --result")
     loaded = None if model is None else as_model(model)
@@ -71,12 +88,16 @@ def evaluate(
     if not appliance_names(table):
         raise MicronilmError("the table has no appliance columns to score against; add sub-meters")
     table = _with_noise(table, noise)
+    scored = partial(_scored, most_states=most_states, on_w=_thresholds(on_w, appliance_names(table)))
     if loaded:
         answers = run(loaded, table)
-        return _scored(by_name(answers, table), table, table, most_states, answers.attrs["fallbacks"])
+        plugs = [name for name, origin in loaded.origins.items() if origin.is_measured]
+        renamed, table = matched(answers, table, pairs or {}, plugs)
+        return scored(renamed, table, table, answers.attrs["fallbacks"])
     if result is not None:
-        answers = over_rows_of(table, by_name(as_table(result, timezone), table))
-        return _scored(answers, table.loc[answers.index], table, most_states, 0)
+        answers, table = matched(as_table(result, timezone), table, pairs or {})
+        answers = over_rows_of(table, answers)
+        return scored(answers, table.loc[answers.index], table, 0)
     check_recording(table)
     stretches = _test_stretches(len(table), folds)
     results = []
@@ -87,18 +108,38 @@ def evaluate(
             results.append(run(taught, table.iloc[rows]))
             advance(1)
     fallbacks = sum(part.attrs["fallbacks"] for part in results)
-    return _scored(pd.concat(results), table.iloc[np.concatenate(stretches)], table, most_states, fallbacks)
+    return scored(pd.concat(results), table.iloc[np.concatenate(stretches)], table, fallbacks)
+
+
+def _thresholds(on_w: float | Mapping[str, float] | None, metered: list[str]) -> dict[str, float]:
+    """By name, by kind, and for `EVERY` other appliance."""
+    given = dict(on_w) if isinstance(on_w, Mapping) else {} if on_w is None else {EVERY: on_w}
+    for name, watts in given.items():
+        if not 0 <= watts <= MOST_WATTS:
+            raise MicronilmError(f"{watts} is not a number of watts from which to be on; give one such as 15")
+        if name != EVERY and kind_of(name) not in map(kind_of, metered):
+            raise MicronilmError(f"there is a threshold for {name!r}, but the truth has only {listed(metered)}")
+    given = {kind_of(name): watts for name, watts in given.items() if name not in metered} | given
+    return given if EVERY in given else {EVERY: measures.ON_WATTS, **measures.USUAL_ON_W, **given}
 
 
 def _scored(
-    result: pd.DataFrame, truth: pd.DataFrame, table: pd.DataFrame, most_states: int, fallbacks: int
+    result: pd.DataFrame,
+    truth: pd.DataFrame,
+    table: pd.DataFrame,
+    fallbacks: int,
+    *,
+    most_states: int,
+    on_w: Mapping[str, float],
 ) -> Evaluation:
     """`result` has a row for each of `truth`, which is some rows of `table`."""
     names = [name for name in appliance_names(table) if name in result]
     lengths_s = held_s(table["time"].to_numpy())[truth.index]
     result, truth = result.reset_index(drop=True), truth.reset_index(drop=True)
     quantiser = Quantiser.learn(table[["mains", *names]], bin_watts_for(table["mains"].to_numpy()), most_states)
-    scorer = _Scorer(truth, quantiser, lengths_s)
+    firsts = {name: name.partition(" + ")[0] for name in names}
+    on_w = {name: on_w.get(first, on_w.get(kind_of(first), on_w[EVERY])) for name, first in firsts.items()}
+    scorer = _Scorer(truth, quantiser, lengths_s, on_w)
     each = {name: scorer.measure(result, [name]) for name in names}
     overall = {"overall": scorer.measure(result, names), "everything off": scorer.measure(result * 0, names)}
     return Evaluation(pd.DataFrame(each).T, pd.DataFrame(overall).T, result, truth, fallbacks)
@@ -135,6 +176,7 @@ class _Scorer:
     truth: pd.DataFrame
     quantiser: Quantiser  # every method is scored on the paper's states, so that their figures compare
     lengths_s: Seconds
+    on_w: Mapping[str, float]
 
     def measure(self, result: pd.DataFrame, names: list[str]) -> dict[str, float]:
         # Where a plug dropped out, neither the truth nor the estimate counts.
@@ -147,14 +189,19 @@ class _Scorer:
         lengths_s = self.lengths_s[:, None]
         truth_j, estimate_j = truth_w * lengths_s, estimate_w * lengths_s
         misassigned = measures.misassigned(estimate_j, truth_j)
+        total_error = measures.signal_aggregate_error(estimate_j, truth_j)
+        on_w = np.array([self.on_w[name] for name in names])
         return {
             "misassigned": misassigned,
             "estimated_kwh": estimate_j.sum() / JOULES_PER_KWH,
             "true_kwh": truth_j.sum() / JOULES_PER_KWH,
-            "f1": measures.f1(estimate_w, truth_w),
+            "mae_w": measures.mean_absolute_error_w(estimate_w, truth_w, known.to_numpy().sum()),
+            "sae": total_error,
+            "on_w": on_w[0] if len({*on_w}) == 1 else math.nan,
+            **measures.on_off(estimate_w > on_w, truth_w > on_w),
             "state_accuracy": pd.Series((said == true)[known.to_numpy()]).mean(),
             "finite_state_f_score": measures.finite_state_f_score(said, true, states),
             "per_reading_accuracy": 1 - misassigned,
-            "total_energy_accuracy": measures.total_energy_accuracy(estimate_j, truth_j),
+            "total_energy_accuracy": 1 - total_error,
             "noisy_share": measures.noisy_share(self.truth["mains"].to_numpy(np.float64) * self.lengths_s, truth_j),
         }

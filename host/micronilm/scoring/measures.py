@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 ON_WATTS = 15  # above most standby loads
+# Those of Neural NILM (Kelly and Knottenbelt 2015), which most papers since have used.
+USUAL_ON_W = {"kettle": 2000, "fridge": 50, "washing_machine": 20, "microwave": 200, "dishwasher": 10}
 
 
 def is_close(estimate_w: NDArray[Any], truth_w: NDArray[Any]) -> NDArray[np.bool_]:
@@ -24,14 +26,19 @@ def misassigned(estimate_w: ArrayLike, truth_w: ArrayLike) -> float:
     return _ratio(np.nansum(np.abs(np.asarray(estimate_w) - truth)), 2 * np.nansum(truth))
 
 
-def total_energy_accuracy(estimate_w: NDArray[np.float64], truth_w: NDArray[np.float64]) -> float:
-    """1 - |estimated total - true total| / true total. Errors in opposite directions cancel, so it flatters."""
-    return 1 - _ratio(abs(estimate_w.sum() - truth_w.sum()), truth_w.sum())
+def signal_aggregate_error(estimate_w: NDArray[np.float64], truth_w: NDArray[np.float64]) -> float:
+    """|estimated total - true total| / true total. Errors in opposite directions cancel, so it flatters."""
+    return _ratio(abs(estimate_w.sum() - truth_w.sum()), truth_w.sum())
 
 
-def f1(estimate_w: NDArray[np.float64], truth_w: NDArray[np.float64]) -> float:
-    said_on, was_on = estimate_w > ON_WATTS, truth_w > ON_WATTS
-    return _ratio(2 * (said_on & was_on).sum(), said_on.sum() + was_on.sum())
+def mean_absolute_error_w(estimate_w: NDArray[np.float64], truth_w: NDArray[np.float64], known: int) -> float:
+    """`known` is how many of the values count. The rest are 0 in both."""
+    return _ratio(np.abs(estimate_w - truth_w).sum(), known)
+
+
+def on_off(said_on: NDArray[np.bool_], was_on: NDArray[np.bool_]) -> dict[str, float]:
+    hits, said, were = (said_on & was_on).sum(), said_on.sum(), was_on.sum()
+    return {"precision": _ratio(hits, said), "recall": _ratio(hits, were), "f1": _ratio(2 * hits, said + were)}
 
 
 def finite_state_f_score(said: NDArray[np.uint8], true: NDArray[np.uint8], states: NDArray[np.int64]) -> float:

@@ -1,3 +1,6 @@
+import json
+
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -44,3 +47,50 @@ def test_what_cannot_be_scored_is_refused(home):
     ]:
         with pytest.raises(MicronilmError, match=message):
             micronilm.evaluate(home, **options)
+
+
+def test_the_truth_is_matched_by_kind_however_it_is_spelled(home):
+    truth = home[["time", "mains"]].assign(
+        ev=home["kettle"], **{"Air conditioner": home["dishwasher"]}, fridge=home["fridge"] // 2
+    )
+    truth["freezer"] = home["fridge"] - truth["fridge"]
+    result = home[["time", "mains", "fridge"]].assign(car_charger=home["kettle"], heat_pump_3=home["dishwasher"])
+    scores = micronilm.evaluate(truth, result=result).appliances
+    assert scores["misassigned"].to_dict() == {"ev": 0, "Air conditioner": 0, "fridge + freezer": 0}
+    paired = micronilm.evaluate(truth, result=result, pairs={"fridge": "fridge"}).appliances
+    assert paired.loc["fridge", "misassigned"] == approx(0.5, abs=0.02) and "freezer" not in paired.index
+
+
+def test_what_a_plug_taught_stands_for_that_plug_alone(home):
+    scores = micronilm.evaluate(home.assign(freezer=home["fridge"]), model=MODEL).appliances
+    assert scores.loc["fridge"].equals(micronilm.evaluate(home, model=MODEL).appliances.loc["fridge"])
+
+
+def test_the_measures_that_papers_quote_come_as_json(cli, tmp_path):
+    times = range(1_767_571_200, 1_767_571_680, 60)
+    truth = {"Fridge": [0, 40, 100, 100, 100, 0, 0, None], "the den": [0, 0, 0, 30, 30, 0, 0, 0], "kettle": 0}
+    result = {"fridge": [60, 40, 100, 80, 0, 60, 60, 90], "unknown_1": [0, 0, 0, 20, 0, 0, 0, 0], "kettle": 0}
+    result["unknown_2"] = [0, 0, 0, 10, 10, 0, 0, 0]
+    for name, columns in ("truth.csv", truth), ("out.csv", result):
+        pd.DataFrame({"time": times, "mains": range(500, 508), **columns}).to_csv(tmp_path / name, index=False)
+    flags = "truth.csv", "--result", "out.csv", "--json", "--pair", "the den=unknown_1", "--pair", "the den=unknown_2"
+
+    def scores(*more):
+        return json.loads(cli("evaluate", *flags, *more, cwd=tmp_path).stdout)["appliances"]
+
+    usual = scores()
+    expected = {"on_w": 50, "mae_w": 300 / 7, "sae": 60 / 340, "precision": 2 / 5, "recall": 2 / 3, "f1": 1 / 2}
+    assert {key: usual["Fridge"][key] for key in expected} == approx(expected)
+    assert usual["the den"]["recall"] == 0.5 and usual["kettle"]["f1"] is None
+    own = scores("--on-watts", "5", "--on-watts", "fridge=70")
+    assert own["the den"]["recall"] == own["Fridge"]["precision"] == 1
+    for mistake, message in [
+        (("--pair", "kettle"), "TRUTH=ANSWER"),
+        (("--pair", "ketle=kettle"), "'ketle' is not in the truth"),
+        (("--pair", "kettle=unknown_1"), "paired twice"),
+        (("--pair", "kettle=ketle"), "'ketle' is not among the answers"),
+        (("--on-watts", "ketle=5"), "'ketle'"),
+        (("--on-watts", "kettle=lots"), "not a number of watts"),
+        (("--on-watts", "nan"), "not a number of watts"),
+    ]:
+        assert message in cli("evaluate", *flags, *mistake, cwd=tmp_path, fails=True).stderr

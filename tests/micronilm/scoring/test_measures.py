@@ -10,9 +10,9 @@ LATE = np.array([[0.0], [100], [100], [0]])
 
 
 def test_errors_cancel_in_total_energy_but_not_per_reading():
-    assert measures.total_energy_accuracy(LATE, TRUTH) == 1
+    assert measures.signal_aggregate_error(LATE, TRUTH) == 0
     assert measures.misassigned(LATE, TRUTH) == 0.5
-    assert measures.f1(LATE, TRUTH) == 0.5
+    assert measures.on_off(LATE > 0, TRUTH > 0) == {"precision": 0.5, "recall": 0.5, "f1": 0.5}
 
 
 def test_everything_off_scores_a_half():
