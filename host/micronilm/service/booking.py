@@ -11,6 +11,7 @@ from micronilm.live.assembly import utc_offset_min
 from micronilm.service.history import MAINS, History
 from micronilm.service.journal import Journal, Mark
 from micronilm.service.readings.series import Flows
+from micronilm.service.sun import Span, Sun
 from micronilm.table.units import HOUR_S, JOULES_PER_WH
 
 _BLIND_TICKS = 5  # of a long gap: enough for the metering to see that readings still come each second
@@ -21,14 +22,21 @@ _MOST_GAPS, _MOST_PUT_BACK = 1000, 20
 
 class Booking:
     def __init__(
-        self, metering: Metering, history: History, journal: Journal, mark: Mark, zone: tzinfo, measured: Sequence[str]
+        self,
+        metering: Metering,
+        history: History,
+        journal: Journal,
+        mark: Mark,
+        zone: tzinfo,
+        measured: Sequence[str],
+        sun: Sun,
     ) -> None:
         self.mark = mark
         self.has_a_past = False  # whether the source can fill the history's gaps
         self.filled_until_s = 0  # how far it has done so
         self._metering, self._history, self._journal = metering, history, journal
-        self._zone, self._measured = zone, measured
-        self._waiting: deque[tuple[int, int, Flows | None]] = deque()
+        self._zone, self._measured, self._sun = zone, measured, sun
+        self._waiting: deque[Span] = deque()
         self._next_s: int | None = None  # the unix time that would follow on without a break
         self._tick_s = 0  # the metering's clock, which only goes forward
         self._unnoted_ws, self._pending_ws, self._accounts_ws = 0, metering.ledger.pending_ws, self._accounts()
@@ -96,7 +104,7 @@ class Booking:
         except sqlite3.Error:  # a job has the file, or the disk is full; the next fetch tries again
             self.filled_until_s = 0
             return
-        for span in spans:
+        for span in self._sun.added_to(spans):
             self._book(*span)
         self.mark.gaps[:1] = [(end_s, until_s)] * (end_s < until_s)
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from micronilm.errors import MicronilmError
 from micronilm.files import Kind
 from micronilm.service.history import MAINS
-from micronilm.service.journal import EXPORTED, MEASURED, MINUTE_S, MINUTES, PART, SECONDS, Journal
+from micronilm.service.journal import ESTIMATED, EXPORTED, MEASURED, MINUTE_S, MINUTES, PART, SECONDS, Journal
 from micronilm.service.state import JOURNAL, is_own_file, read_notes, require_state
-from micronilm.table.flows import BOTH_WAYS, FLOWS, GRID, load_name
+from micronilm.table.flows import BOTH_WAYS, FLOWS, GRID, SOLAR, load_name
 from micronilm.table.storage import writing_table
 
 _HOURS_AT_ONCE = 1000
@@ -72,5 +72,8 @@ def _table(
         so_far_ws = so_far_ws + part_ws
         watts[name] = np.minimum(np.rint(so_far_ws / MINUTE_S), watts[MAINS]) - so_far_w
         so_far_w = so_far_w + watts[name]
-    rows = pd.DataFrame({"time": times_s, **watts, "other": watts[MAINS] - so_far_w}).astype(np.int64)
+    watts["other"] = watts[MAINS] - so_far_w
+    if (MEASURED, ESTIMATED) in amounts:  # so it comes last
+        watts[SOLAR] = watts.pop(SOLAR, 0) + np.rint(amounts[MEASURED, ESTIMATED] / MINUTE_S)
+    rows = pd.DataFrame({"time": times_s, **watts}).astype(np.int64)
     return rows[amounts.get((MEASURED, SECONDS), nothing) > 0]

@@ -54,6 +54,7 @@ class Present(NamedTuple):
     age_s: int | None  # of the latest reading
     is_late: bool  # the next one should have come
     parts_age_s: int | None  # of the latest second that was booked
+    is_estimated: bool = False  # the mains holds the output of unmetered panels, and is as old as the parts
 
 
 class Feed:
@@ -90,6 +91,7 @@ class Feed:
 
     def advance(self) -> None:
         now_s = self.clock.steady_s()
+        self.station.sun.search_if_due(self.clock.unix_s())
         for sampler in self.mains, *self.plugs.values():
             sampler.advance(now_s)
         self._look(now_s)
@@ -108,13 +110,15 @@ class Feed:
         parts_age_s = None
         if view.mains_w is not None and view.unix_s is not None:
             parts_age_s = max(int(now_s) + self.clock.unix_offset_s() - view.unix_s, 0)
+        is_estimated = self.station.sun.is_estimating and parts_age_s is not None
         is_current = parts_age_s is not None and parts_age_s <= _TICKS_S and self.clock.replayed_s is None
         return Present(
-            view.mains_w if is_current else flows.mains,  # so that the parts add up to it
+            view.mains_w if is_current or is_estimated else flows.mains,  # so that the parts add up to it
             {name: round(getattr(flows, name)) for name in self.station.measured},
             age_s,
             now_s > self.mains.due_s() + _GRACE_S,
             parts_age_s,
+            is_estimated,
         )
 
     def _start(self, now_s: float) -> None:
@@ -129,6 +133,7 @@ class Feed:
         self.station.take(first_s + self.clock.unix_offset_s(), seconds, flows)
 
     def _look(self, now_s: float, *, is_last: bool = False) -> None:
+        self._doubts.sees_panels = self.station.sun.panels is not None
         self._tell(self._doubts.look(now_s, self.misread, is_watched=self.station.view.is_watched, is_last=is_last))
 
     def _tell(self, problems: list[str]) -> None:

@@ -12,11 +12,12 @@ from micronilm.service.database import Database
 from micronilm.service.history import MAINS
 from micronilm.service.readings.sampler import Memory
 from micronilm.service.readings.series import Flows
-from micronilm.table.flows import BOTH_WAYS, GRID
+from micronilm.table.flows import BOTH_WAYS, GRID, SOLAR
 
 MINUTE_S, MINUTES = 60, 60
 MEASURED, PART = "measured", "part"  # the kinds of column
 SECONDS, EXPORTED = "seconds", "exported"  # measured columns: how many were booked, and what went out
+ESTIMATED = "estimated_solar"
 
 _VERSION = 1
 _SCHEMA = """
@@ -49,7 +50,8 @@ class Journal(Database):
         minute = unix_s // MINUTE_S
         self._add(minute, MEASURED, SECONDS, seconds)
         self._add(minute, MEASURED, MAINS, flows.mains * seconds)
-        for name, watts in flows.to_keep(measured).items():
+        estimated_w = {GRID: flows.grid, ESTIMATED: flows.solar} if flows.solar and SOLAR not in measured else {}
+        for name, watts in (flows.to_keep(measured) | estimated_w).items():
             if name != BOTH_WAYS:  # more of which cancels out in a minute, so it follows from the export
                 self._add(minute, MEASURED, name, (watts - flows.mains * (name == GRID)) * seconds)
         if round(flows.exported):

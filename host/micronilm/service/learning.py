@@ -80,6 +80,7 @@ class Learning:
             answer = await jobs.do(self._job("import", table=path))
             _log.info("%s", answer.words)
             notes.imported, notes.must_learn = which, True
+            self._station.sun.search_soon()
             source = self._config.source
             if answer.quantity == "apparent" and not (
                 source and (source.has_a_past or source.unit)

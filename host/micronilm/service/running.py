@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from micronilm.discovery.recogniser.weights import chosen_weights
 from micronilm.errors import MicronilmError
 from micronilm.service.broker import Broker
 from micronilm.service.config import Config
@@ -33,6 +34,7 @@ _log = logging.getLogger(__name__)
 def serve(config: Config, folder: Path, history: Path | None = None) -> None:
     """Until a signal, or the end of standard input if that is the source. With no source it plays a simulated home."""
     os.umask(0o077)  # the history tells when people are at home
+    chosen_weights()  # which are not needed for days, so a wrong file is refused now
     state = State(folder)
     with closing(state.folder):
         asyncio.run(_Service(config, state).run(history))

@@ -22,8 +22,9 @@ from micronilm.service.readings.sampler import Memory
 from micronilm.service.readings.series import Flows
 from micronilm.service.routing import PULSES, Routing
 from micronilm.service.state import HISTORY, JOURNAL, MODEL, State
+from micronilm.service.sun import Span, Sun
 from micronilm.service.upgrade import upgrade
-from micronilm.table.flows import GRID, SOLAR
+from micronilm.table.flows import BATTERY, GRID, SOLAR
 from micronilm.table.units import HOUR_S
 from micronilm.table.zones import zone_called
 from nilmcore.model.decoder import Decoder
@@ -57,18 +58,21 @@ class Station:
         self.routing = Routing(engine, key, self.owner)
         self.view.labels = lambda: self.routing.names
         self.metering = Metering(self.view, ledger, self.routing, 1)
-        self.booking = Booking(
-            self.metering, self.history, self._journal, self._stored_mark(), self.zone, self.measured
-        )
+        has_inverter = SOLAR in self.measured or BATTERY in self.measured
+        self.sun = Sun(self.history, is_unmetered=not (has_inverter or config.board_is_remote))
+        mark = self._stored_mark()
+        self.booking = Booking(self.metering, self.history, self._journal, mark, self.zone, self.measured, self.sun)
         self.booking.has_a_past = bool(config.source and config.source.has_a_past)
         self.remember: Callable[[], Memory] = lambda: self.booking.mark.memory
         self._saved_layout = self.view.layout
+        if mark.until_s and not self.booking.has_a_past:  # which would make up the time by itself
+            self._book(self.sun.left_waiting(mark.until_s))
 
     def take(self, unix_s: int, seconds: int, flows: Flows | None) -> None:
         """Store and meter some seconds."""
         if flows and not self._config.board_is_remote:  # whose own means are better than its occasional reports
             self.history.add_flows(unix_s, seconds, flows, self.measured)
-        self.booking.take(unix_s, seconds, flows)
+        self._book(self.sun.passed(unix_s, seconds, flows))
 
     def has_a_new_layout(self) -> bool:
         return self.view.layout != self._saved_layout
@@ -88,6 +92,7 @@ class Station:
         return is_saved and not fault
 
     def stop(self) -> bool:
+        self._book(self.sun.rest())
         self.booking.book_what_waits()
         self._settle()
         return self.save()
@@ -111,6 +116,10 @@ class Station:
         self.owner.notice_plugs(self.history.plugs())
         if self.owner.revision != revision:
             self._heed_the_owner()
+
+    def _book(self, spans: list[Span]) -> None:
+        for span in spans:
+            self.booking.take(*span)
 
     def _heed_the_owner(self) -> None:
         self.booking.note_parts()

@@ -12,9 +12,9 @@ from micronilm.models.decoding import run
 from micronilm.models.model_file import ModelFile
 from micronilm.service.history import MAINS, History
 from micronilm.service.jobs import Answer, Job
-from micronilm.service.jobs.tables import PERIOD_S, pieces_of, renamed
+from micronilm.service.jobs.tables import PERIOD_S, hides_panels, lacking_solar, pieces_of, renamed
 from micronilm.service.state import HISTORY, HOME, MODEL, WORK
-from micronilm.table.flows import carried_names
+from micronilm.table.flows import carried_names, supply_of
 from micronilm.table.frames import appliance_names
 from micronilm.table.units import DAY_S, HOUR_S
 from micronilm.wording import counted, duration
@@ -30,12 +30,14 @@ _JUDGED_ROWS = 3 * DAY_S // PERIOD_S
 def learn(job: Job) -> Answer:
     history, work = History(job.state / HISTORY), job.state / WORK
     home = load_home(work / HOME)
-    pieces = list(pieces_of(job, _hours_to_learn(job, history, home), job.plugs))
+    hours = _hours_to_learn(job, history, home)
+    pieces = list(pieces_of(job, hours, job.plugs))
     if not pieces:
         raise MicronilmError("the history has no readings from the last years; check this computer's clock")
     table = pd.concat(pieces, ignore_index=True).dropna(axis=1, how="all")
-    table = table.drop(columns=carried_names(table))
-    found = discover(table[["time", MAINS]], finds=home, timezone=job.timezone, region=job.region)
+    supply = lacking_solar(supply_of(table)) if hides_panels(job, hours) else table[["time", MAINS]]
+    found = discover(supply, finds=home, timezone=job.timezone, region=job.region)
+    table = table.drop(columns=carried_names(table)).assign(mains=found.table[MAINS].to_numpy())
     model = compile(table, finds=found, fill=True, timezone=job.timezone)
     learned = f"{counted(len(model.core.names), 'appliance')} from {duration(len(table) * PERIOD_S)}"
     assert found.home

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from micronilm.discovery.solar import with_solar
 from micronilm.errors import MicronilmError
 from micronilm.home.appliances import result_key
 from micronilm.home.file import load_home
@@ -13,7 +14,7 @@ from micronilm.reporting.api import summarize
 from micronilm.reporting.render import Host, render
 from micronilm.service.history import MAINS, History
 from micronilm.service.jobs import Answer, Job
-from micronilm.service.jobs.tables import pieces_of
+from micronilm.service.jobs.tables import hides_panels, lacking_solar, pieces_of
 from micronilm.service.jobs.tariffs import tariffs_for
 from micronilm.service.state import HISTORY, HOME, MODEL, REPORT, WORK
 from micronilm.table.flows import GRID, LACKS_SOLAR, SOLAR, lacks_solar, load_name
@@ -40,16 +41,17 @@ def write_report(job: Job) -> Answer:
 
 
 def _results(job: Job) -> Iterator[pd.DataFrame]:
-    """A meter that exports, with no inverter given, is decoded as it was live. The report then says what it lacks."""
+    """An export that no inverter or estimate explains is decoded as it was live. The report then says what it lacks."""
     history = History(job.state / HISTORY)
     hours, flows = history.hours(MAINS, job.now_s), history.flows()
-    hides_the_sun = GRID in flows and SOLAR not in flows and any(map(_lacks_solar, pieces_of(job, hours, {})))
-    pieces = pieces_of(job, hours, {})
+    pieces, is_unexplained = pieces_of(job, hours, {}), False
+    if hides_panels(job, hours):
+        pieces = with_solar(map(lacking_solar, pieces))
+    elif GRID in flows and SOLAR not in flows:
+        is_unexplained = any(map(_lacks_solar, pieces_of(job, hours, {})))
     if job.parts:
         pieces = Decoding(ModelFile.load(job.state / MODEL)).results(pieces)
-    for piece in pieces:
-        piece.attrs[LACKS_SOLAR] = hides_the_sun
-        yield piece
+    return map(lacking_solar, pieces) if is_unexplained else pieces
 
 
 def _lacks_solar(piece: pd.DataFrame) -> bool:

@@ -12,6 +12,7 @@ from micronilm.importing.loading import as_pieces
 from micronilm.service.history import LOADS, MAINS, SIGNED, UNKNOWN, History, Shelf
 from micronilm.service.jobs import Answer, Job
 from micronilm.service.state import HISTORY
+from micronilm.service.sun import panels_in
 from micronilm.table.flows import (
     BATTERY,
     BOTH_WAYS,
@@ -21,7 +22,6 @@ from micronilm.table.flows import (
     carried_names,
     grid_of,
     load_name,
-    refuse_if_lacks_solar,
     solar_is_estimated,
 )
 from micronilm.table.frames import appliance_names, peeked, quantity_of
@@ -40,10 +40,11 @@ def import_table(job: Job) -> Answer:
     history = History(job.state / HISTORY)
     before_s = history.known_s()
     first, pieces = peeked(as_pieces(job.table, job.timezone))
-    refuse_if_lacks_solar(first)
+    if solar_is_estimated(first):
+        first, pieces = peeked(map(_as_measured, pieces))
     is_result = "other" in first.columns
     shelves = dict.fromkeys([MAINS, *([] if is_result else appliance_names(first))], LOADS)
-    shelves |= dict.fromkeys([] if solar_is_estimated(first) else carried_names(first), SIGNED)
+    shelves |= dict.fromkeys(carried_names(first), SIGNED)
     for spans in spans_of(pieces, list(shelves)):
         for batch in _batches(_hours_of(spans)):
             for (name, shelf), watts in zip(shelves.items(), _each_second(spans, batch, shelves.values()), strict=True):
@@ -74,6 +75,16 @@ def pieces_of(job: Job, hours: list[int], plugs: Mapping[str, str]) -> Iterator[
             yield piece
 
 
+def hides_panels(job: Job, hours: list[int]) -> bool:
+    history = History(job.state / HISTORY)
+    return not {SOLAR, BATTERY} & {*history.flows()} and panels_in(history, hours) is not None
+
+
+def lacking_solar(piece: pd.DataFrame) -> pd.DataFrame:
+    piece.attrs[LACKS_SOLAR] = True
+    return piece
+
+
 def renamed(result: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
     """Appliances that now share a name are added up, and those that have none go to `other`."""
     appliances, shown = appliance_names(result), {load_name(own): load_name(name) for own, name in names.items()}
@@ -82,6 +93,12 @@ def renamed(result: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
         name = shown.get(appliance, "other")
         rows[name] = rows.get(name, 0) + result[appliance]
     return rows
+
+
+def _as_measured(piece: pd.DataFrame) -> pd.DataFrame:
+    """Without its estimate of the panels."""
+    mains_w = piece[GRID].clip(lower=0).fillna(piece[MAINS]).round().astype(np.int32)
+    return lacking_solar(piece.drop(columns=SOLAR).assign(mains=mains_w))
 
 
 def _batches(hours: list[int]) -> Iterator[list[int]]:

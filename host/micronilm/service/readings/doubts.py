@@ -36,6 +36,7 @@ _LEAST_RISING_S, _FEWEST_LEVELS = 6 * HOUR_S, 20
 
 class Doubts:
     def __init__(self, sampler: Sampler, called: Namer, now_s: float) -> None:
+        self.sees_panels = False  # which explain an export
         self._sampler, self._called = sampler, called
         self._began_s = self._known_s = self._shaped_s = now_s
         self._below_zero_s = -math.inf
@@ -91,14 +92,17 @@ class Doubts:
         may_lag = sampler.seconds.has_inverter and not sampler.seconds.falls_short
         if present and present.mains < (0 if sampler.seconds.has_inverter else _EXPORTING_W) and not may_lag:
             self._below_zero_s = now_s
-        if now_s - self._below_zero_s < _TOLD_FOR_S:
+        if now_s - self._below_zero_s < _TOLD_FOR_S and not self.sees_panels:
             yield self._below_zero()
 
     def _below_zero(self) -> str:
         called, roles = self._called, self._sampler.roles
         signs = called("source.invert", *["source.battery.invert"] * (Role.BATTERY in roles))
         if not self._sampler.seconds.has_inverter:
-            return f"the mains goes below zero, which counts as 0 W; give {called('source.solar')}, or check {signs}"
+            return (
+                "the mains goes below zero, which counts as 0 W until two days of it show solar panels; "
+                f"give {called('source.solar')}, or check {signs}"
+            )
         unit = called("source.solar.unit" if Role.SOLAR in roles else "source.battery.unit")
         return (
             "the flows add up to less than 0 W, so that time is a gap; check that no inverter or battery is left out, "

@@ -55,6 +55,8 @@ function showAge(isAnswering) {
   const isLate = !isAnswering || now.is_late;
   document.body.classList.toggle("stale", isLate);
   byId("basis").hidden = isLate || now.mains === null;
+  byId("basis").textContent = now?.is_estimated ? "estimated, with the sun" : "measured";
+  byId("basis").classList.toggle("measured", !now?.is_estimated);
   tell(byId("age"), ageS === null ? "" : `Last reading ${sayAge(ageS)}`);
 }
 
