@@ -23,7 +23,7 @@ class Kind(StrEnum):
     TABLE = "a table of readings"
     RESULT = "a result"  # or its confidence
     MODEL = "a compiled model"
-    FINDS = "a file of finds"
+    FINDS = "a home file"
     PAGE = "a report"
     WEIGHTS = "a file of weights"
 

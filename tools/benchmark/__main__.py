@@ -1,4 +1,4 @@
-"""Measures speed and memory, and prints the tables of docs/speed.md. All parts take about 25 minutes."""
+"""Measures speed and memory, and prints the tables of docs/internals/speed.md. All parts take about 25 minutes."""
 
 import argparse
 import tempfile

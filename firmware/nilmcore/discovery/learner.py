@@ -55,7 +55,7 @@ class Learner:
         head = self.memory.head
         head[VERSION], head[QUANTITY], head[PERIOD_S] = FORMAT_VERSION, QUANTITIES.index(quantity), period_s
         self.observer = new_observer(self.memory)
-        self.rules = zeros("H", 0)  # a written label map, or the one number that tells the suggester the region
+        self.rules = zeros("H", 0)  # a written name map, or the one number that tells the suggester the region
         self.labels = zeros("B", 0)
         self.kept = zeros("B", 0)  # suggestions that came with a head start
         self.listening: tuple[str, int] | None = None  # the name to give, and the clock when it was asked for

@@ -1,4 +1,4 @@
-"""What a person is told about a find: its description, and the name that a written label map suggests."""
+"""What a person is told about a find: its description, and the name that a written name map suggests."""
 
 import sys
 

@@ -37,7 +37,7 @@ _MEASURING_KEYS = {
 class Config:
     node: str | None
     board: str | None
-    region: str | None  # a label map's name or path
+    region: str | None  # a name map's name or path
     general: Table  # settings that go to the board as they are
     mains: Table
     clamps: list[Table]

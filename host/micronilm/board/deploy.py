@@ -146,7 +146,7 @@ def _kept_payload(installed: Installation, keep_map: bool) -> Payload | None:
         payload = Payload.parse(data, "the board's model")
     except MicronilmError as error:
         raise MicronilmError(f"{error}. Name a model, or add --discover") from error
-    if not payload.names:  # only a label map, which a new configuration chooses afresh
+    if not payload.names:  # only a name map, which a new configuration chooses afresh
         return payload if keep_map else None
     _log.info("Keeping the board's %s", "model; --discover would drop it" if payload.quantity else "head start")
     return payload

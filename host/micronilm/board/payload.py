@@ -61,7 +61,7 @@ class Payload:
 
     @classmethod
     def blank(cls, region: str | None, hz: int, quantity: str) -> "Payload":
-        """Discovery from nothing, with the label map that the mains frequency suggests unless one is named."""
+        """Discovery from nothing, with the name map that the mains frequency suggests unless one is named."""
         region = region or ("north_america" if hz == 60 else "europe")
         return cls(learner_bytes(blank_learner(region, quantity=quantity)), "discovery", [], None)
 

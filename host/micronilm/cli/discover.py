@@ -26,7 +26,7 @@ OnlineFlag = Annotated[bool, typer.Option("--online", help="No hindsight: just w
 SaveFlag = Annotated[Path | None, typer.Option(metavar="HOME.nilm", help="Keep the finds, for `name` and `deploy`.")]
 RegionFlag = Annotated[
     str | None,
-    typer.Option(help=f"For naming pulses: {', '.join(REGIONS)} or a label map's file. [default: the best fit]"),
+    typer.Option(help=f"For naming pulses: {', '.join(REGIONS)} or a name map's file. [default: the best fit]"),
 ]
 FindsFlag = Annotated[Path | None, typer.Option(metavar="HOME.nilm", help="Go on from this file: its finds and names.")]
 HasFlag = Annotated[list[str] | None, typer.Option(metavar="KIND", help=f"The home has one: {', '.join(KINDS)}.")]
@@ -86,8 +86,8 @@ def print_finds(found: Sequence[Appliance | Find]) -> None:
     if not found:
         print("Nothing found yet: an appliance must switch cleanly on and off a few times, which may take days.")
         return
-    width = max(len("label"), *(len(find.label) for find in found))
-    print(f"find  {'label':{width}}  confidence  description")
+    width = max(len("column"), *(len(find.label) for find in found))
+    print(f"find  {'column':{width}}  confidence  description")
     for find in found:
         confidence = "named" if find.name else f"{find.confidence}%" if find.confidence else ""
         candidates = find.candidates if isinstance(find, Appliance) and not find.name else []

@@ -47,7 +47,7 @@ StatesFlag = Annotated[int, typer.Option(help="The most states for one appliance
 def compile(
     table: TableArgument,
     output: OutputFlag,
-    finds: Annotated[Path | None, typer.Option(help="Learn what you named and marked in this file of finds.")] = None,
+    finds: Annotated[Path | None, typer.Option(help="Learn what you named and marked in this home file.")] = None,
     fill: Annotated[bool, typer.Option("--fill", help="Beside the plugs, also learn what is recognised.")] = False,
     moves: Annotated[Path | None, typer.Option(help="Where plugs were moved: a CSV of plug,appliance,since.")] = None,
     method: MethodFlag = DEFAULT_METHOD,
@@ -119,7 +119,7 @@ def run(
 def inspect(
     model: Annotated[Path, typer.Argument(metavar="FILE", help="From `compile` or `discover --save`.")],
 ) -> None:
-    """Say what a model, or a file of finds, holds."""
+    """Say what a model, or a home file, holds."""
     if kind_of(model) == Kind.FINDS:
         _print_home(model)
         return

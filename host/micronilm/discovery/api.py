@@ -90,7 +90,7 @@ def discover(
 ) -> Discovery:
     """Find the appliances in a table's mains.
 
-    `online` gives just what a board would have booked. `region` names the label map for pulses, and is otherwise told
+    `online` gives just what a board would have booked. `region` names the name map for pulses, and is otherwise told
     from them. `timezone`, by default this computer's, is the home's. `finds`, a saved file or an earlier discovery's
     `home`, is gone on from, and `has` and `lacks` name kinds of appliance. `weights` is a file from `train`.
     """

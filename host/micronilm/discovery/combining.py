@@ -60,7 +60,7 @@ def join_fragments(draft: Draft) -> None:
 
 
 def silence(draft: Draft, kinds: list[str] | None) -> None:
-    """Keeps the label map from suggesting these kinds, or with None any that the recogniser has judged."""
+    """Keeps the name map from suggesting these kinds, or with None any that the recogniser has judged."""
     taken = {one.find for one in draft.seen}
     for find in finds.listed(draft.home.learner):
         kind = kind_called(find.suggestion)

@@ -1,4 +1,4 @@
-"""Which label map names a home's finds."""
+"""Which name map names a home's finds."""
 
 from micronilm.discovery.labels import LabelMap
 from nilmcore.discovery.learner import Learner

@@ -1,4 +1,4 @@
-"""The file of finds: what a learner has learned, and all else that is known of the home (formats/home.md)."""
+"""The home file: what a learner has learned, and all else that is known of the home (formats/home.md)."""
 
 import json
 from collections.abc import Iterable

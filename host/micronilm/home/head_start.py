@@ -57,7 +57,7 @@ def merge(learner: Learner, identities: Iterable[int]) -> int:
 
 
 def keep_suggestion(learner: Learner, identity: int, suggestion: str, confidence: int) -> None:
-    """From now on the find is suggested as this, whatever the label map says. `confidence` is in per cent."""
+    """From now on the find is suggested as this, whatever the name map says. `confidence` is in per cent."""
     slot_of(learner, identity)
     if fault := label_fault(suggestion):
         raise FindError(fault)

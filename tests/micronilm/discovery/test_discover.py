@@ -57,7 +57,7 @@ def test_the_command_lists_its_finds_and_saves_them(cli, home, tmp_path):
         (1800, ("--method", "pulses"), "too coarse"),
         (10, ("--has", "spaceship"), "not a kind"),
         (10, ("--has", "oven", "--lacks", "Oven"), "both have and lack"),
-        (10, ("--region", "mars"), "no label map"),
+        (10, ("--region", "mars"), "no name map"),
         (10, ("--save", "out.csv"), "same file"),
         (10, ("--save", "in.csv"), "also an input"),
         (10, ("--save", "nowhere/home.nilm"), "folder that exists"),

@@ -1,4 +1,4 @@
-"""Label maps: which appliance a pulse is, in one part of the world.
+"""Name maps: which appliance a pulse is, in one part of the world.
 
 Finds in a region of ours are named by the suggester, which was trained. Its written map serves the paper's method, and
 owners who would rather write their own.
@@ -63,7 +63,7 @@ def load_map(region: str | PathLike[str]) -> LabelMap:
     """One of `REGIONS`, or the path of a file like theirs."""
     source = files(__name__) / f"{region}.toml" if region in REGIONS else Path(region)
     if not source.is_file():
-        raise MicronilmError(f"there is no label map `{region}`; give {', '.join(REGIONS)} or the path of a map file")
+        raise MicronilmError(f"there is no name map `{region}`; give {', '.join(REGIONS)} or the path of a map file")
     try:
         document = tomllib.loads(source.read_text(encoding="utf-8"))
         entries = document.get("appliance")
@@ -72,11 +72,11 @@ def load_map(region: str | PathLike[str]) -> LabelMap:
         cells = tuple(_cell(entry, number) for number, entry in enumerate(entries, 1))
         return LabelMap(cells, _REGION_CODES[str(region)] if region in REGIONS else None)
     except ValueError as error:
-        raise MicronilmError(f"the label map {region} is not valid: {error}") from error
+        raise MicronilmError(f"the name map {region} is not valid: {error}") from error
 
 
 def blank_learner(region: str | PathLike[str] = "europe", period_s: int = 1, quantity: str = "real") -> Learner:
-    """A learner that knows only its label map."""
+    """A learner that knows only its name map."""
     learner = Learner(period_s, quantity)
     learner.rules, learner.labels = load_map(region).tables()
     return learner

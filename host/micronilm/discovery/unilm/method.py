@@ -38,7 +38,7 @@ def disaggregate(chunks: Iterable[pd.DataFrame], period_s: int, *label_maps: Lab
         yield rows
     mains, constant, other = totals / max(totals[0], 1)
     _log.info(
-        f"UNILM found {len(appliances)} appliances, which labels merged into {len(columns)}. Its energy ratio is "
+        f"UNILM found {len(appliances)} appliances, which their names merged into {len(columns)}. Its energy ratio is "
         f"{mains - constant - other:.1%} ({mains - other:.1%} with always_on): the share of the mains that it "
         "assigned, rightly or wrongly."
     )
