@@ -39,7 +39,7 @@ def matched(
     _check_pairs(paired, said, metered)
     spoken_for = {*chain(*paired.values())}
     paired = {name: [name] for name in plugs if name in metered and name not in spoken_for} | paired
-    groups = {(name,): answers for name, answers in paired.items()}
+    groups: dict[tuple[str, ...], list[str]] = {(name,): answers for name, answers in paired.items()}
     groups |= _by_kind(
         [name for name in metered if name not in paired], [name for name in said if name not in chain(*paired.values())]
     )

@@ -120,9 +120,11 @@ def test_a_history_brings_its_flows_but_not_the_guesses_of_a_result(tmp_path):
 
 
 def reported(folder, **terms):
-    shutil.copy(GOLDEN / "trees_live_v1.nilm", folder / "model.nilm")
-    (folder / WORK).mkdir(exist_ok=True)
-    write_report(Job(task="report", state=folder, parts={"fridge": 1}, timezone="UTC", prices=terms))
+    put(folder, "model.nilm", (GOLDEN / "trees_live_v1.nilm").read_bytes())
+    with parts(folder) as service:
+        assert service.station.save() and service.state.work()
+    identities = service.station.routing.identities
+    write_report(Job(task="report", state=folder, parts=identities, timezone="UTC", prices=terms))
     return (folder / WORK / "report.html").read_text("utf-8")
 
 
