@@ -28,7 +28,7 @@ class Broker:
 
     def converse(self, conversation, now_s=0):
         self.sent = []
-        while conversation.speak(now_s):
+        while conversation.speak(now_s) or conversation.speak(now_s):
             pass
         return [(topic.split("/")[3], bool(payload)) for topic, payload in self.sent if topic.endswith("config")]
 

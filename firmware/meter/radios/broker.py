@@ -83,7 +83,7 @@ class Broker:
             if self._requests:
                 conversation.speak(now_s)  # by turns, or a long download would silence the states
                 drop_overlays()
-                serve(client, self.owner, self.board, self._requests.pop(0), now_s)
+                return serve(client, self.owner, self.board, self._requests.pop(0), now_s)
         while client.has_room() and conversation.speak(now_s):
             drop_overlays()
         if conversation.reported:

@@ -19,7 +19,7 @@ _REFUSAL_SHOWN_S = const(60)
 
 
 class Conversation:
-    """Make one for each connection. Call `speak` until it returns False, and give `hear` each message."""
+    """Make one for each connection. Give `hear` each message, and at each turn call `speak` until it returns False."""
 
     def __init__(self, client: "MqttClient", metering: "Metering", prefix: str, interval_s: int) -> None:
         self.reported = False
@@ -33,14 +33,17 @@ class Conversation:
         self._names: list[str] | None = None  # the view's, when it was last surveyed
         self._marks: dict[int, int] = {}  # see `survey`
         self._owed: list[int] = []  # the codes of the subjects to announce
-        self._announcing: Iterator[None] | None = None  # each step of these two publishes one message
+        self._announcing: Iterator[bool | None] | None = None  # each step of these two publishes one message
         self._reporting: Iterator[None] | None = None
         self._reports_next = False
         self._refusal: tuple[str, str] | None = None  # the find that was last refused a name, and why
         self._refused_s = 0
 
     def speak(self, now_s: int) -> bool:
-        """Publishes the next message, if one is due. Once the meter is online, states and announcements take turns."""
+        """Publishes the next message, if one is due. Once the meter is online, states and announcements take turns.
+
+        After a False, let the broker take what was published before calling it again.
+        """
         view = self._view
         if self._layout != view.layout or self._names is not view.names:
             self._survey()
@@ -53,7 +56,7 @@ class Conversation:
         if not job:
             return False
         try:
-            next(job)
+            return not next(job)
         except StopIteration:
             if job is self._announcing:
                 self._announcing, self._due_s = None, now_s  # a new entity has no state yet

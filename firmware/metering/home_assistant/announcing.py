@@ -21,18 +21,24 @@ _CONFIG = (
 
 def announce(
     client: "MqttClient", metering: "Metering", marks: "dict[int, int]", owed: "list[int]", prefix: str, interval_s: int
-) -> "Iterator[None]":
-    """Each step publishes a message at most: first to remove what is stale, then of a subject that is owed."""
+) -> "Iterator[bool | None]":
+    """Each step publishes a message at most: first to remove what is stale, then of a subject that is owed.
+
+    A step gives True if the next must wait until the broker has all that went before.
+    """
     view, node = metering.view, metering.view.node
     if view.mode != "mains":  # while the model is unreadable its appliances are missing, not gone
+        subject = ""
         for subject in stale_subjects(metering.ledger, marks):
             owed += [code_of(subject)] * (code_of(subject) not in owed)  # if it is still there, it is made again
             is_find = subject.startswith("find-") and subject[5:].isdigit()
             for entity in ("name", "description") if is_find else ("power", "energy", "running"):
                 client.publish(f"{prefix}/{_kind(subject, entity, 0)[0]}/{node}/{subject}-{entity}/config", "", True)
-                yield
+                yield None
+        if subject:
+            yield True  # off the roll, a removal that was lost with the link would never be sent again
         record(metering.ledger.storage, view, marks)
-        yield
+        yield None
     for subject, title, state in subjects(view):
         code = code_of(subject)
         if code in owed:
@@ -43,7 +49,7 @@ def announce(
                 config = _CONFIG % (start, node, name, node, key, subject, entity, AVAILABILITY, node, node, details)
                 client.publish(f"{prefix}/{component}/{node}/{key}/config", config, True)
                 del config  # the largest thing on a tight heap
-                yield
+                yield None
             owed.remove(code)
     owed.clear()  # of subjects that went before their turn
     client.publish(f"micronilm/{node}/{AVAILABILITY}", "online", True)

@@ -117,6 +117,35 @@ print(json.dumps(sizes))
     assert 300 < size <= 1440
 
 
+@pytest.mark.parametrize("key", [None, "00" * 16])
+def test_a_find_that_goes_while_the_link_is_dead_has_its_entities_removed_when_it_is_back(run_micropython, key):
+    script = f"""
+import io
+from fuzz_mqtt import publish_packet
+class Flash(dict):
+    def read(self, name):
+        return name in self and io.BytesIO(self[name])
+    def replace(self, name, *pieces):
+        self[name] = b"".join(pieces)
+if {key!r}:
+    SETTINGS["mqtt"]["key"] = {key!r}
+rig = Rig()
+rig.ledger.storage = Flash()
+rig.run(35)
+rig.network.broker = "silent"
+rig.network.connection.replies += publish_packet(b"micronilm/meter/remote/in", b"?", False) * 2
+rig.view.finds.pop()
+rig.view.arrange(rig.view.ids, list(rig.view.names), 2)
+rig.run(90)
+removed = []
+rig.network.on_publish = lambda topic, payload: payload or removed.append(topic.split(b"/")[3].decode())
+rig.network.broker = "up"
+rig.run(90)
+print(json.dumps([removed, b"find-9" in rig.ledger.storage["announced.txt"]]))
+"""
+    assert json.loads(run_micropython(RIG + script)) == [["find-9-name", "find-9-description"], False]
+
+
 def test_states_go_on_while_the_owner_fetches_one_long_reply_after_another(run_micropython):
     script = """
 from fuzz_mqtt import publish_packet

@@ -72,7 +72,7 @@ def published(service):
     sent = {}
     client = SimpleNamespace(publish=lambda topic, text, _: sent.update({topic: text}), subscribe=lambda *_: None)
     conversation = Conversation(client, service.station.metering, "ha", 10)
-    while conversation.speak(0):
+    while conversation.speak(0) or conversation.speak(0):  # it pauses once after removals
         pass
     configs = [json.loads(text) for topic, text in sent.items() if topic.endswith("-energy/config") and text]
     states = [json.loads(sent[config["stat_t"].replace("~", config["~"])]) for config in configs]
