@@ -39,14 +39,22 @@ def through_broker(port: int) -> str:
 
 
 class Served:
-    """A context manager, which can be entered again for a restart. `settings` is TOML with no [web]."""
+    """A context manager, which can be entered again for a restart. `settings` is TOML with no [web], or None for
+    the set-up page.
+    """
 
-    def __init__(self, folder: Path, settings: str = STDIN, *flags: object) -> None:
+    def __init__(self, folder: Path, settings: str | None = STDIN, *flags: object) -> None:
         self.port, self.state = free_port(), folder / "state"
         self.url = f"http://127.0.0.1:{self.port}/"
         self._config, self._log = folder / "serve.toml", folder / "serve.log"
-        self.configure(settings)
-        flags = "--config", self._config, "--state", self.state, *flags
+        if settings is not None:
+            self.configure(settings)
+        flags = (
+            *(("--port", self.port) if settings is None else ("--config", self._config)),
+            "--state",
+            self.state,
+            *flags,
+        )
         self.command = [sys.executable, "-m", "micronilm", "serve", *map(str, flags)]
 
     def configure(self, settings: str) -> None:
@@ -72,6 +80,12 @@ class Served:
     @property
     def link(self) -> str:
         return link_for(self.state)
+
+    def wait_for_the_link(self) -> str:
+        while "The page is at" not in self.log:
+            assert self.process.poll() is None, self.log
+            time.sleep(0.1)
+        return self.link
 
     def write(self, lines: Iterable[object]) -> None:
         assert self.process.stdin
@@ -106,8 +120,9 @@ class Served:
         deadline, now = time.monotonic() + timeout_s, None
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError, HTTPException):
-                if (answer := self.ask("/now"))[0] == HTTPStatus.UNAUTHORIZED:
-                    continue  # the token was being made
+                if (answer := self.ask("/now"))[0] in (HTTPStatus.UNAUTHORIZED, HTTPStatus.CONFLICT):
+                    time.sleep(0.1)  # the token was being made, or the meter set up
+                    continue
                 now = dict(json.loads(answer[1]))
                 now["parts"] = {part["name"]: part for part in now["parts"]}
                 if holds(now):

@@ -28,9 +28,10 @@ from micronilm.table.units import DAY_S
 from micronilm.table.zones import zone_called
 from nilmcore.discovery.names import name_fault
 
+MOST_PHASES = 8
+MOST_PLUGS = 20
+
 _LARGEST_BYTES = 64 << 10
-_MOST_PHASES = 8
-_MOST_PLUGS = 20
 _TLS_PORT = 8883
 _REMOTE = "remote"
 _SOURCE_SECTIONS = {Series(role).setting() for role in Role}
@@ -94,13 +95,13 @@ class HomeAssistant(_Section):
 class Signal(_Section):
     """Where to find some watts, or a counter. Several are added up."""
 
-    topic: Annotated[list[_Topic], _ONE_OR_MORE, Field(max_length=_MOST_PHASES)] = []
-    key: Annotated[list[str], _ONE_OR_MORE, Field(max_length=_MOST_PHASES)] = []
-    entity: Annotated[list[_Entity], _ONE_OR_MORE, Field(max_length=_MOST_PHASES)] = []
+    topic: Annotated[list[_Topic], _ONE_OR_MORE, Field(max_length=MOST_PHASES)] = []
+    key: Annotated[list[str], _ONE_OR_MORE, Field(max_length=MOST_PHASES)] = []
+    entity: Annotated[list[_Entity], _ONE_OR_MORE, Field(max_length=MOST_PHASES)] = []
     unit: Annotated[str, AfterValidator(_unit_called)] | None = None
     invert: bool | None = None
-    direction: Annotated[list[str], _ONE_OR_MORE, Field(max_length=_MOST_PHASES)] = []  # one, or one for each key
-    availability: Annotated[list[_Topic], _ONE_OR_MORE, Field(max_length=_MOST_PHASES)] | None = None
+    direction: Annotated[list[str], _ONE_OR_MORE, Field(max_length=MOST_PHASES)] = []  # one, or one for each key
+    availability: Annotated[list[_Topic], _ONE_OR_MORE, Field(max_length=MOST_PHASES)] | None = None
 
 
 class Source(Signal):
@@ -221,7 +222,7 @@ class Config(_Section):
     source: Source | None = None
     mqtt: Mqtt | None = None
     home_assistant: HomeAssistant | None = None
-    plugs: dict[str, _Entity] = Field(default={}, max_length=_MOST_PLUGS)
+    plugs: dict[str, _Entity] = Field(default={}, max_length=MOST_PLUGS)
     web: Web = Web()
     report: Prices = Prices()
     _names: Mapping[str, str] = PrivateAttr({})
@@ -261,15 +262,27 @@ class Config(_Section):
         return self
 
 
-def load_config(path: Path) -> Config:
+def load_config(path: Path, given: Mapping[str, Any] | None = None, names: Mapping[str, str] | None = None) -> Config:
+    document = _overruled(read_document(path), given or {})
+    try:
+        return config_of(document, names, path.parent)
+    except MicronilmError as error:
+        raise MicronilmError(f"{path}: {error}") from None
+
+
+def _overruled(document: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Each section that is given takes the place of the document's, but a port alone leaves the page its host."""
+    web = document.get("web", {})
+    return {**document, **given, "web": web | given.get("web", {}) if isinstance(web, dict) else web}
+
+
+def read_document(path: Path) -> dict[str, Any]:
     with path.open("rb") as stream:
         content = stream.read(_LARGEST_BYTES + 1)
     if len(content) > _LARGEST_BYTES:
         raise MicronilmError(f"{path}: over {_LARGEST_BYTES >> 10} KiB is too large for settings; check the path")
     try:
-        return config_of(tomllib.loads(content.decode("utf-8-sig")), folder=path.parent)
-    except MicronilmError as error:
-        raise MicronilmError(f"{path}: {error}") from None
+        return tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise MicronilmError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -17,32 +17,74 @@ from micronilm.service.config import Config
 from micronilm.service.feed import Clock, Feed
 from micronilm.service.history import History
 from micronilm.service.learning import Learning
-from micronilm.service.links import Link
+from micronilm.service.links import Down, Link
 from micronilm.service.sending import Sending
+from micronilm.service.setup.settings_file import SettingsFile
 from micronilm.service.sources.board import CabledBoard, RemoteBoard
 from micronilm.service.sources.demo import Demo
 from micronilm.service.sources.home_assistant import Entities
 from micronilm.service.sources.lines import Lines, standard_input
 from micronilm.service.sources.prices import PriceEntities
-from micronilm.service.state import HISTORY, State
+from micronilm.service.state import HISTORY, State, set_aside
 from micronilm.service.station import SAVE_INTERVAL_S, Station
-from micronilm.service.web.server import Page, listening
+from micronilm.service.web.server import Page
+from micronilm.service.web.setup import Setup
+from micronilm.service.web.site import listening, routes_with_no_meter
 
 _log = logging.getLogger(__name__)
 
 
-def serve(config: Config, folder: Path, history: Path | None = None) -> None:
-    """Until a signal, or the end of standard input if that is the source. With no source it plays a simulated home."""
+def serve(settings: Config | SettingsFile, folder: Path, history: Path | None = None) -> None:
+    """Until a signal, or the end of standard input if that is the source.
+
+    A `Config` with no source plays a simulated home. A `SettingsFile` is the set-up page's to write.
+    """
     os.umask(0o077)  # the history tells when people are at home
     chosen_weights()  # which are not needed for days, so a wrong file is refused now
     state = State(folder)
     with closing(state.folder):
-        asyncio.run(_Service(config, state).run(history))
+        asyncio.run(_run(settings, state, history))
+
+
+async def _run(settings: Config | SettingsFile, state: State, history: Path | None) -> None:
+    stopping = asyncio.Event()
+    for name in "SIGINT", "SIGTERM", "SIGHUP":
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            with suppress(NotImplementedError):  # on Windows Ctrl-C cancels this task, which does as well
+                asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    if isinstance(settings, Config):
+        await _Service(settings, state).run(history, stopping)
+    else:
+        await _run_as_set_up(settings, state, history, stopping)
+
+
+async def _run_as_set_up(file: SettingsFile, state: State, history: Path | None, stopping: asyncio.Event) -> None:
+    """Starts again whenever the page has new settings. A link that they get wrong leads back to that page."""
+    problem = ""
+    while True:
+        config, setup = file.config(), Setup(file, state, problem)
+        try:
+            if config.source and not problem:
+                await _Service(config, state, setup).run(history, stopping)
+            else:
+                async with listening([*routes_with_no_meter(), *setup.routes()], config.web, state) as greeting:
+                    _log.info("%s. %s", problem or "No meter is set up yet", greeting)
+                    await _until_one_ends([stopping.wait(), setup.is_done.wait()])
+        except Down as error:
+            problem = str(error)
+            continue
+        finally:
+            await setup.close()
+        if setup.forgets_readings and (state.path / HISTORY).exists():
+            set_aside(state.path / HISTORY)
+        if stopping.is_set() or not setup.is_done.is_set():
+            return
+        problem = ""
 
 
 class _Service:
-    def __init__(self, config: Config, state: State) -> None:
-        self._config, self._state = config, state
+    def __init__(self, config: Config, state: State, setup: Setup | None = None) -> None:
+        self._config, self._state, self._setup = config, state, setup
         self._station = Station(config, state)
         self._feed = feed = Feed(config, self._station, Clock())
         source = config.source
@@ -64,15 +106,15 @@ class _Service:
         self._sending = Sending(board, state, self._station) if board else None
         self._page = Page(config, state, feed, self._learning, self._sending)
         self._has_begun = asyncio.Event()
+        if setup:
+            self._page.can_set_up = setup.is_starting = True
 
-    async def run(self, history: Path | None) -> None:
-        stopping = asyncio.Event()
-        for name in "SIGINT", "SIGTERM", "SIGHUP":
-            if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
-                with suppress(NotImplementedError):  # on Windows Ctrl-C cancels this task, which does as well
-                    asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-        async with listening(self._page, self._config.web, self._state) as greeting:
+    async def run(self, history: Path | None, stopping: asyncio.Event) -> None:
+        routes = [*self._page.routes(), *(self._setup.routes() if self._setup else ())]
+        async with listening(routes, self._config.web, self._state) as greeting:
             work = [stopping.wait(), self._keep_time(), self._keep_booking(), self._learn(history, greeting)]
+            if self._setup:
+                work.append(self._setup.is_done.wait())
             work += [link.keep_up() for link in self._links]
             if self._sending:
                 work.append(self._sending.keep_sending())
@@ -112,6 +154,8 @@ class _Service:
     async def _learn(self, history: Path | None, greeting: str) -> None:
         for link in self._links:
             await link.settled.wait()
+        if self._setup:
+            self._setup.is_starting = False
         self._station.save()
         await self._learning.check_prices()
         if history:

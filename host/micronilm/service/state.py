@@ -21,6 +21,7 @@ from micronilm.wording import listed
 _log = logging.getLogger(__name__)
 
 MODEL, HOME, REPORT, TOKEN = "model.nilm", "home.nilm", "report.html", "token"
+SETTINGS = "serve.toml"  # unless `--config` names others
 HISTORY, JOURNAL = "history.sqlite", "journal.sqlite"
 WORK = ".serve-work"  # a folder for what a job is given and makes
 BOARD = "board"  # among a home's headings: what a board's totals were last called
@@ -124,7 +125,7 @@ def require_state(folder: Path) -> None:
 
 
 def is_own_file(folder: Path, path: Path) -> bool:
-    return path.name in {*_NAMES, LOCK} and path.parent.resolve() == folder.resolve()
+    return path.name in {*_NAMES, LOCK, SETTINGS} and path.parent.resolve() == folder.resolve()
 
 
 def read_notes(folder: Path) -> Notes:

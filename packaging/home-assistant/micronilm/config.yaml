@@ -6,7 +6,7 @@ arch: [aarch64, amd64]
 startup: application
 timeout: 30
 homeassistant_api: true
-services: ["mqtt:need"]
+services: ["mqtt:want"]
 ingress: true
 ingress_port: 8427
 panel_icon: mdi:home-lightning-bolt
@@ -14,6 +14,7 @@ panel_title: Appliances
 # It is stopped for a backup, so that no database is copied while it is written. The recorder makes up for that time.
 backup: cold
 backup_exclude: ["*/cache", "*/state/.serve-work"]
+# None is needed: with no power_entities, the page sets it up.
 options:
   name: home
   power_entities: []

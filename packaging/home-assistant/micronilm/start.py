@@ -1,6 +1,6 @@
-"""The add-on's entry point: turns its options and the supervisor's broker into settings, and runs the service.
+"""The image's entry point: an add-on if there is a supervisor, and otherwise a plain container.
 
-The secrets go from the supervisor to the service in memory, so no file and no backup holds them.
+Options that are set overrule the set-up page. The supervisor's secrets stay in memory, so no file or backup holds them.
 """
 
 import argparse
@@ -8,14 +8,16 @@ import json
 import logging
 import os
 import sys
+import urllib.error
 import urllib.request
 from pathlib import Path
 from typing import Any
 
 from micronilm.errors import MicronilmError
 from micronilm.reporting.terms import Terms
-from micronilm.service.config import Prices, config_of
+from micronilm.service.config import Config, Prices, config_of
 from micronilm.service.running import serve
+from micronilm.service.setup.settings_file import SettingsFile
 
 _PATIENCE_S = 30
 _SIGNALS = ("export", "solar", "battery", "charge")
@@ -42,33 +44,44 @@ _NAMES = {
 
 
 def _broker(supervisor: str, token: str) -> dict[str, Any]:
+    """Empty if Home Assistant has none."""
     request = urllib.request.Request(f"{supervisor}/services/mqtt", headers={"Authorization": f"Bearer {token}"})
     try:
         with urllib.request.urlopen(request, timeout=_PATIENCE_S) as response:
             given = json.load(response)["data"]
+    except urllib.error.HTTPError:
+        return {}
     except OSError:
-        raise MicronilmError("the supervisor offers no MQTT broker; install and start the Mosquitto add-on") from None
+        raise MicronilmError("the supervisor does not answer; start the add-on again") from None
     login = {"user": given.get("username", ""), "password": given.get("password", "")}
     return {"host": given["host"], "port": int(given["port"]), "tls": given.get("ssl", False), **login}
 
 
-def _settings(options: dict[str, Any], place: argparse.Namespace, token: str) -> dict[str, Any]:
-    if not options["power_entities"]:
-        raise MicronilmError("on the Configuration tab, add your meter's sensor of power or energy to power_entities")
+def _source(options: dict[str, Any]) -> dict[str, Any]:
     source: dict[str, Any] = {}
     for setting, option in _OPTIONS.items():
         *sections, key = setting.split(".")[1:]
         if options.get(option) and all(options.get(f"{signal}_entity") for signal in sections):
             (source.setdefault(sections[0], {}) if sections else source)[key] = options[option]
-    return {
+    return source
+
+
+def _add_on(place: argparse.Namespace, folder: Path, token: str) -> Config | SettingsFile:
+    options = json.loads(Path(place.data, "options.json").read_bytes())
+    sections = {
         "name": options["name"],
-        "source": source,
         "plugs": {plug["name"]: plug["entity"] for plug in options["plugs"]},
         "report": {key: options[key] for key in _TARIFF if options.get(key) not in (None, "", [])},
         "home_assistant": {"url": f"{place.supervisor}/core/websocket", "token": token},
         "mqtt": _broker(place.supervisor, token),
         "web": {"host": place.listen, "port": int(place.port), "ingress": place.ingress},
     }
+    given = {name: section for name, section in sections.items() if section}
+    if options["power_entities"]:
+        return config_of(given | {"source": _source(options)}, _NAMES)
+    return SettingsFile(
+        folder, given, {setting: _NAMES[setting] for setting in _NAMES if setting.split(".")[0] in given}
+    )
 
 
 def main() -> None:
@@ -77,10 +90,12 @@ def main() -> None:
         parser.add_argument(f"--{flag}", required=True)
     place = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    options = json.loads(Path(place.data, "options.json").read_bytes())
+    folder = Path(place.data, "state")
     try:
-        settings = _settings(options, place, os.environ.pop("SUPERVISOR_TOKEN"))
-        serve(config_of(settings, _NAMES), Path(place.data, "state"))
+        if token := os.environ.pop("SUPERVISOR_TOKEN", ""):
+            serve(_add_on(place, folder, token), folder)
+        else:
+            serve(SettingsFile(folder, {"web": {"host": place.listen, "port": int(place.port)}}), folder)
     except MicronilmError as error:
         sys.exit(f"micronilm: {error}")
 

@@ -70,6 +70,8 @@ def supervisor(home, broker):
 
     async def mqtt(request):
         assert request.headers["Authorization"] == f"Bearer {TOKEN}"
+        if not broker:
+            return web.json_response({"result": "error", "message": "Service not enabled"}, status=400)
         data = {"host": "127.0.0.1", "port": broker.port, "ssl": False, "username": USER, "password": PASSWORD}
         return web.json_response({"result": "ok", "data": data})
 
@@ -89,17 +91,31 @@ def supervisor(home, broker):
     return TestServer(app)
 
 
+def image(folder, supervisor_url="http://127.0.0.1:1"):
+    served = Served(folder)
+    place = {"data": folder, "supervisor": supervisor_url, "listen": "127.0.0.1", "port": served.port}
+    served.command = [sys.executable, ADD_ON / "start.py", "--ingress=127.0.0.1"]
+    served.command += (f"--{flag}={value}" for flag, value in place.items())
+    return served
+
+
+def test_with_no_supervisor_it_is_a_container_whose_page_wants_its_token(tmp_path):
+    with image(tmp_path) as served:
+        served.wait_for_the_link()
+        assert [served.ask("/setup/status", **login)[0] for login in ({"Authorization": ""}, {})] == [401, 200]
+
+
 @pytest.mark.slow
-def test_it_starts_from_its_options(tmp_path, broker, monkeypatch):
-    def use(url):
-        served = Served(tmp_path)
-        place = {"data": tmp_path, "supervisor": url, "listen": "127.0.0.1", "port": served.port}
-        served.command = [sys.executable, ADD_ON / "start.py", "--ingress=127.0.0.1"]
-        served.command += (f"--{flag}={value}" for flag, value in place.items())
+def test_it_starts_from_its_page_with_no_broker_or_from_its_options(tmp_path, broker, monkeypatch):
+    def with_no_option(served):
         (tmp_path / "options.json").write_text(json.dumps(MANIFEST["options"]))
         with served:
-            assert served.process.wait(120) == 1 and "power_entities" in served.log
+            wait_until(lambda: "No meter is set up yet" in served.log)
+            assert "sensor.l2" in served.ask("/setup/proposal", {})[1]
+            served.say("setup/approve", roles={"grid": ["sensor.l2"]})
+            served.until(lambda now: now["mains"] == 20)
 
+    def with_options(served):
         options = {"name": "flat", "power_entities": ["sensor.l1", "sensor.l2"], "solar_entity": "sensor.pv"}
         options |= {"plugs": [{"name": "tv", "entity": "sensor.l2"}], "price": 0.3, "currency": "€"}
         options |= {"rates": ["00:00-07:00=0.1"], "standing_charge": 0.5, "solar_unit": "W"}
@@ -115,8 +131,9 @@ def test_it_starts_from_its_options(tmp_path, broker, monkeypatch):
         assert TOKEN.encode() not in kept and b"hunter2" not in kept
 
     async def run():
-        async with supervisor(home, broker) as server:
-            await asyncio.to_thread(use, f"http://127.0.0.1:{server.port}")
+        for use, offered in (with_no_option, None), (with_options, broker):
+            async with supervisor(home, offered) as server:
+                await asyncio.to_thread(use, image(tmp_path, f"http://127.0.0.1:{server.port}"))
 
     monkeypatch.setenv("SUPERVISOR_TOKEN", TOKEN)
     with HomeAssistantCore(tmp_path / "home", broker) as home:

@@ -12,6 +12,7 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from micronilm.service.web.guard import Guard
 from micronilm.service.web.server import Page
+from micronilm.service.web.site import application
 from rigs.service import parts
 from tools.service.process import Served
 
@@ -30,7 +31,9 @@ def answers(service, guard, *requests):
 
     async def ask():
         page = Page(service.config, service.state, service.feed, service.learning, None)
-        async with TestClient(TestServer(page.application(guard)), cookie_jar=aiohttp.CookieJar(unsafe=True)) as client:
+        async with TestClient(
+            TestServer(application(page.routes(), guard)), cookie_jar=aiohttp.CookieJar(unsafe=True)
+        ) as client:
             found = []
             for path, options in ((each, {}) if isinstance(each, str) else each for each in requests):
                 method = "POST" if options.keys() & {"json", "data"} else "GET"
@@ -90,7 +93,7 @@ def test_behind_ingress_only_the_proxy_is_answered(service):
 
 def test_a_bad_request_changes_nothing(service):
     mark = {"name": "oven", "since_s": 1000, "until_s": 2000}
-    bodies = [], mark | {"name": "x" * 49}, mark | {"name": "mains"}, mark | {"until_s": 10**30}, {"name": "x" * 5000}
+    bodies = [], mark | {"name": "x" * 49}, mark | {"name": "mains"}, mark | {"until_s": 10**30}, {"name": "x" * 20_000}
     requests = [("/mark", {"json": body}) for body in bodies]
     requests += [("/name", {"json": {"appliance": "a", "name": "b"}}), ("/declare", {"json": WORD | {"kind": "cat"}})]
     requests += [("/send", {"json": {}})]

@@ -1,9 +1,7 @@
 """The page in real Chromium, on a phone's screen and by touch."""
 
 import asyncio
-import re
 import signal
-from contextlib import contextmanager
 
 import pytest
 from aiohttp.test_utils import TestServer
@@ -12,34 +10,14 @@ from playwright.sync_api import expect
 from micronilm.home.file import load_home
 from micronilm.service.web.guard import Guard
 from micronilm.service.web.server import Page
+from micronilm.service.web.site import application
+from rigs.phone import WIDTH, phone
 from rigs.service import parts
-from support import need
-from tools.screenshot import chromium
 from tools.service.process import STDIN, Served
 
 pytestmark = pytest.mark.slow
 
 ODD = '<img src=x> "冷蔵庫"'
-PATIENCE_MS = 600_000
-WIDTH = 360
-
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@contextmanager
-def phone(url, failures="status of 40"):
-    """Fails if the page asks anything of another address, or has a fault in a script."""
-    with chromium(need("chromium")) as browser:
-        tab = browser.new_page(viewport={"width": WIDTH, "height": 740}, has_touch=True, is_mobile=True)
-        tab.set_default_timeout(PATIENCE_MS)
-        requests, complaints = [], []
-        tab.on("request", lambda request: requests.append(request.url))
-        tab.on("pageerror", lambda error: complaints.append(error))
-        tab.on("console", lambda message: message.type == "error" and complaints.append(message.text))
-        tab.goto(url)
-        yield tab
-        assert all(re.search(failures, str(complaint)) for complaint in complaints), complaints
-        assert all(request.startswith(url.partition("login")[0]) for request in requests)
 
 
 def row(tab, name):
@@ -116,7 +94,7 @@ def test_the_token_is_asked_for_once(tmp_path):
 
     async def serve():
         page = Page(service.config, service.state, service.feed, service.learning, None)
-        async with TestServer(page.application(Guard("right"))) as server:
+        async with TestServer(application(page.routes(), Guard("right"))) as server:
             await asyncio.to_thread(visit, str(server.make_url("/")))
 
     with parts(tmp_path) as service:
@@ -143,7 +121,7 @@ def test_an_old_reading_is_dimmed_and_a_dead_meters_parts_are_unknown(tmp_path):
 
     async def serve():
         page = Page(service.config, service.state, service.feed, service.learning, None)
-        async with TestServer(page.application(Guard("right"))) as server:
+        async with TestServer(application(page.routes(), Guard("right"))) as server:
             await asyncio.to_thread(visit, str(server.make_url("/")))
 
     with parts(tmp_path) as service:

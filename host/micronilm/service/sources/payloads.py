@@ -76,7 +76,7 @@ class Payloads:
                 reading_of(_at(content, series.key))
                 return f"{where} have no direction at {series.direction!r}; check {series.setting('direction')}"
         what = f"{where} have no number at {series.key!r}" if series.key else f"{where} are not plain numbers"
-        if keys := sorted(islice(_numeric_keys(content), _MOST_KEYS_SEEN), key=_likelihood, reverse=True):
+        if keys := sorted(islice(_numeric_keys(content), _MOST_KEYS_SEEN), key=likelihood, reverse=True):
             return f"{what}; set {setting} to one such as {listed(keys[:_MOST_KEYS_TOLD])}"
         return f"{what}; {f'leave out {setting}' if isinstance(content, float) else 'check what the meter sends'}"
 
@@ -94,6 +94,18 @@ def reading_of(value: object) -> tuple[float | None, str | None]:
         raise ValueError("not a number")
     number = float(value)
     return number if math.isfinite(number) and abs(number) < _LARGEST_VALUE else None, label
+
+
+def numbers_in(payload: bytes) -> Iterator[tuple[str, float, str | None]]:
+    """Each one's key, its value, and any unit that came with it."""
+    content = _split(_parsed(payload))
+    for key, value in (
+        islice(_leaves(content), _MOST_KEYS_SEEN) if isinstance(content, dict | list) else [("", content)]
+    ):
+        with suppress(ValueError):
+            number, label = reading_of(value)
+            if number is not None:
+                yield key, number, label
 
 
 def _parsed(payload: bytes) -> object:
@@ -146,7 +158,7 @@ def _numeric_keys(content: object) -> Iterator[str]:
                 yield key
 
 
-def _likelihood(key: str) -> int:
+def likelihood(key: str) -> int:
     """That it is the whole home's power."""
     return sum(points for pattern, points in _LIKELY_KEYS if re.search(pattern, key, re.IGNORECASE))
 

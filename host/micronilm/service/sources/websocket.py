@@ -23,6 +23,11 @@ _LARGEST_MESSAGE_BYTES = 32 << 20
 class Declined(Down):
     """Home Assistant would not do one thing that it was asked."""
 
+    def __init__(self, command: str, error: dict[str, str]) -> None:
+        self.code = error["code"]
+        advice = "; give the token of an administrator" * (self.code == "unauthorized")
+        super().__init__(f"Home Assistant declined {command}: {error['message']}{advice}")
+
 
 class Connection:
     """For one thing at a time: a question and its answer, or one subscription's events."""
@@ -35,7 +40,7 @@ class Connection:
         await self._socket.send_json({"id": next(self._ids), "type": command, **fields})
         reply = await self.receive()
         if not reply["success"]:
-            raise Declined(f"Home Assistant declined {command}: {reply['error']['message']}")
+            raise Declined(command, reply["error"])
         return reply["result"]
 
     async def receive(self) -> Any:
@@ -49,6 +54,15 @@ class Connection:
         event = (await self.receive())["event"]
         states = event.get("a", {}) | {gone: {"s": "unavailable"} for gone in event.get("r", [])}
         return dict(states | {entity: change.get("+", {}) for entity, change in event.get("c", {}).items()})
+
+    async def dashboard(self) -> dict[str, Any]:
+        """The Energy dashboard's preferences. One that was never set up has none."""
+        try:
+            return dict(await self.ask("energy/get_prefs"))
+        except Declined as error:
+            if error.code not in ("not_found", "unknown_command"):
+                raise
+        return {"energy_sources": [], "device_consumption": []}
 
     async def recorded(self, entity: str, first_s: int, end_s: int, *, with_start: bool) -> list[Any]:
         """Its states with their attributes; if `with_start`, also the one that it had already."""
@@ -82,7 +96,7 @@ async def connected(settings: HomeAssistant, called: Callable[..., str]) -> Asyn
                 await connection.receive()
                 await socket.send_json({"type": "auth", "access_token": settings.token})
                 if (await connection.receive())["type"] != "auth_ok":
-                    advice = f"renew {called('home_assistant.token')}, and start again"
+                    advice = f"renew {called('home_assistant.token')}, and try again"
                     raise Unwelcome(f"Home Assistant at {url} refused the token; {advice}")
             yield connection
     except aiohttp.ClientConnectorCertificateError:

@@ -1,1 +1,1 @@
-"""The page: what is on now, the owner's word, and the report."""
+"""The pages: the set-up; and what is on now, the owner's word and the report."""

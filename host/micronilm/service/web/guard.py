@@ -44,7 +44,7 @@ class Guard:
         if request.method == "POST" and (is_foreign or request.content_type != "application/json"):
             raise web.HTTPForbidden(text="Only the page itself may post, and only JSON.")
         if not self._ingress and request.path not in _OPEN_PATHS and not self._has_token(request):
-            if request.path == "/":
+            if request.path in ("/", "/setup"):
                 raise web.HTTPSeeOther("login")
             raise web.HTTPUnauthorized(text="Give the token.")
 

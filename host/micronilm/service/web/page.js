@@ -1,12 +1,7 @@
-// Shows what is on now, and passes on what the owner says. It follows the report's format.js. Names are set only as text.
+// Shows what is on now, and passes on what the owner says. It follows format.js and asking.js.
 
-const POLL_MS = 2000;
-const PATIENCE_MS = 8000; // with a service that hangs
 const PARTS_FRESH_S = 60;
-const SILENT = "The service does not answer.";
 
-const byId = (id) => document.getElementById(id);
-const copyOf = (id) => byId(id).content.firstElementChild.cloneNode(true);
 const spoken = (name) => name.replaceAll("_", " ");
 const frame = byId("report");
 const dialog = byId("asking");
@@ -19,34 +14,17 @@ let answeredMs = 0;
 let shownReport = null;
 let shownLayout = null;
 
-function tell(element, text) {
-  if (element.textContent !== text) element.textContent = text;
-  element.hidden = !text;
-}
-
 function sayAge(seconds) {
   const units = Object.entries({ day: DAY_S, hour: HOUR_S, minute: 60 });
   const [unit, unitS] = units.find(([, unitS]) => seconds >= 2 * unitS) ?? ["second", 1];
   return new Intl.RelativeTimeFormat("en").format(-Math.round(seconds / unitS), unit);
 }
 
-/** The status and the whole text, or null if they do not come in time. */
-async function request(path, options = {}) {
-  try {
-    const response = await fetch(path, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
-    return { ok: response.ok, status: response.status, text: await response.text() };
-  } catch {
-    return null;
-  }
-}
-
 /** Returns why it was refused, or "". */
 async function post(path, body = {}) {
-  const headers = { "Content-Type": "application/json" };
-  const answer = await request(path, { method: "POST", headers, body: JSON.stringify(body) });
-  if (!answer?.ok) return answer?.text || SILENT;
-  await refresh();
-  return "";
+  const { refusal } = await send(path, body);
+  if (!refusal) await refresh();
+  return refusal;
 }
 
 /** A reading goes on ageing while the service is silent. */
@@ -62,7 +40,7 @@ function showAge(isAnswering) {
 
 async function refresh() {
   const answer = await request("now");
-  if (answer?.status === 401) return location.assign("login");
+  if (answer?.status === 409) return location.assign("setup");
   if (!answer?.ok) {
     showAge(false);
     return tell(byId("problem"), SILENT);
@@ -73,6 +51,7 @@ async function refresh() {
   byId("node").textContent = now.node;
   byId("mains").textContent = now.mains === null ? "No reading" : sayPower(now.mains);
   byId("demo").hidden = !now.is_demo;
+  byId("set-up").hidden = !now.can_set_up;
   byId("send").hidden = !now.can_send;
   tell(byId("problem"), now.problem);
   tell(byId("status"), now.status);
@@ -220,5 +199,5 @@ byId("send").onclick = () => post("send");
 
 for (;;) {
   if (!document.hidden || !now) await refresh().catch(console.error);
-  await new Promise((wake) => setTimeout(wake, POLL_MS));
+  await pause(POLL_MS);
 }
