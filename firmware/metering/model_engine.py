@@ -18,6 +18,7 @@ if sys.implementation.name != "micropython":
 class ModelEngine(Engine):
     mode = "model"
     problem = ""  # how the home has changed since the model was compiled
+    advice = "run `micronilm compile` on the readings since then"
 
     def __init__(self, decoder: "Decoder") -> None:
         super().__init__(decoder.names + ["always_on", "other"])
@@ -39,7 +40,7 @@ class ModelEngine(Engine):
 
     def save(self) -> None:
         if self._day_ended:  # put off until now, since words take memory and a step may not
-            self.problem, self._day_ended = notice(self._watch, self.decoder.names), False
+            self.problem, self._day_ended = notice(self._watch, self.decoder.names, self.advice), False
 
     def _answer(self) -> "Sequence[int]":
         decoder, parts, count = self.decoder, self.parts, self.appliances

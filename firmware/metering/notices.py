@@ -13,7 +13,7 @@ if sys.implementation.name != "micropython":
 _MOST_TOLD = const(2)  # Home Assistant keeps 255 characters of a state
 
 
-def notice(watch: "array[int]", names: "list[str]") -> str:
+def notice(watch: "array[int]", names: "list[str]", advice: str) -> str:
     """Empty while the home is as the model learned it. A board may have no clock, so this counts days of readings."""
     said = []
     for part in range(len(names) + 1):
@@ -23,4 +23,4 @@ def notice(watch: "array[int]", names: "list[str]") -> str:
             said.append(f"{what} for {watch[slot + DAYS]} days")
     if len(said) > _MOST_TOLD:
         said[_MOST_TOLD:] = [f"and {len(said) - _MOST_TOLD} more"]
-    return ", ".join(said) + "; run `micronilm compile` on the readings since then" if said else ""
+    return ", ".join(said) + "; " + advice if said else ""

@@ -34,6 +34,10 @@ SAVE_INTERVAL_S = 30  # the most that a kill or a power cut loses
 _PATIENCE_S = 0.5  # with a job or an export that has a database
 
 
+class _Relearning(ModelEngine):
+    advice = "the home will be learned again"
+
+
 class Station:
     def __init__(self, config: Config, state: State) -> None:
         self._config, self._state = config, state
@@ -144,7 +148,7 @@ class Station:
             return resume_discovery(state.folder, self.view, self._config.region or "europe", 1), PULSES
         try:
             model = ModelFile.load(state.path / MODEL)
-            return ModelEngine(Decoder(model.core)), f"model {hashlib.sha256(model.data).hexdigest()[:16]}"
+            return _Relearning(Decoder(model.core)), f"model {hashlib.sha256(model.data).hexdigest()[:16]}"
         except MicronilmError:
             self.view.complain("the model is damaged, so only the mains is metered until the next compile", MODEL)
             state.notes.must_learn = True
@@ -170,7 +174,5 @@ class Station:
         saved = self._save_journal() and self.metering.save() and self._save_journal()  # a save may change a guess
         for part in self.metering.engine, self.metering.ledger:  # their words are for a board
             self.view.complain("", part)
-        if change := self.metering.engine.problem.rpartition("; ")[0]:
-            self.view.complain(f"{change}; the home will be learned again", "engine")
         self.view.complain("" if saved else "cannot save the totals; make room in the state folder", self)
         return saved
