@@ -14,6 +14,12 @@ _MAY_IMPORT = {
     "meter": {"metering", "nilmcore"},
     "micronilm": {"metering", "nilmcore", "nilmformats"},
 }
+# Each of the host's folders and top modules may import only those before it.
+_HOST_LAYERS = [
+    *("errors", "wording", "files", "jit", "progress", "mqtt", "profiles", "settings"),
+    *("table", "home", "households", "importing", "discovery", "training", "models", "scoring", "reporting", "live"),
+    *("board", "simulator", "service", "cli", "__main__"),
+]
 _HARDWARE = {"bluetooth", "gc", "machine", "network", "os", "select", "socket", "time"}
 
 
@@ -54,6 +60,11 @@ def test_a_package_imports_only_those_below_it(imports):
         and not module.startswith("micronilm.simulator.")  # it is the board's other half
     ]
     assert upward == []
+
+
+def test_the_hosts_folders_import_only_those_below_them(imports):
+    layers = {name: _HOST_LAYERS.index(name.split(".")[1]) for name in imports if name.startswith("micronilm.")}
+    assert [(name, other) for name in layers for other in imports[name] if layers.get(other, 0) > layers[name]] == []
 
 
 def test_metering_and_the_core_touch_no_hardware_clock_or_file_system(imports):

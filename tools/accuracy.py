@@ -8,8 +8,9 @@ import pandas as pd
 
 import micronilm
 from micronilm.models.batch import BatchDecoder
+from micronilm.models.closeness import is_close
 from micronilm.scoring.evaluation import teaching_rows
-from micronilm.scoring.measures import is_close, misassigned
+from micronilm.scoring.measures import misassigned
 from micronilm.table.spans import after_gap
 from tools.datasets import recording
 

@@ -18,8 +18,8 @@ import numpy as np
 import pandas as pd
 
 import micronilm
-from micronilm.discovery.recogniser.kinds import KINDS, kind_called
 from micronilm.discovery.recogniser.weights import VARIABLE
+from micronilm.home.kinds import KINDS, kind_called
 from micronilm.scoring.evaluation import teaching_rows
 from micronilm.scoring.measures import misassigned
 from micronilm.table.frames import appliance_names

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from micronilm.board.layout import MODEL, SETTINGS
-from micronilm.board.profiles import known_boards
 from micronilm.board.toolchain.mpy import firmware_files, write_files
+from micronilm.profiles import known_boards
 from tools.interpreters import run_script
 
 # On the official ESP32 image, in an emulator, removing release 0.2.0 took 29.3 s, and on this littlefs 350,893 reads.

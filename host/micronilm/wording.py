@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import SupportsInt
 
-from micronilm.table.units import DAY_S, HOUR_S
-
 _MOST_LISTED = 12
 
 
@@ -20,7 +18,7 @@ def counted(count: SupportsInt, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    for unit, unit_s in (("day", DAY_S), ("hour", HOUR_S), ("minute", 60)):
+    for unit, unit_s in (("day", 86_400), ("hour", 3600), ("minute", 60)):
         if seconds >= 2 * unit_s or seconds == unit_s:
             return counted(round(seconds / unit_s), unit)
     return counted(round(seconds), "second")

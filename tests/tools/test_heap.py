@@ -11,9 +11,9 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 import micronilm
 from micronilm.board.payload import Payload
-from micronilm.board.profiles import load_board
 from micronilm.errors import MicronilmError
 from micronilm.models.methods import DEFAULT_METHOD
+from micronilm.profiles import load_board
 from nilmcore.sections import read_sections
 from nilmformats.container import build_container
 from support import GOLDEN, first_release, need

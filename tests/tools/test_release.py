@@ -3,8 +3,8 @@
 import pytest
 
 from meter.history import RELEASE_BLOCKS
-from micronilm.board.profiles import known_boards
 from micronilm.board.toolchain.mpy import firmware_files
+from micronilm.profiles import known_boards
 from support import first_release
 from tools.release import footprint
 

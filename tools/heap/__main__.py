@@ -7,8 +7,8 @@ import numpy as np
 
 import micronilm
 from micronilm.board.payload import Payload
-from micronilm.board.profiles import DEFAULT_BOARD, board_names, load_board
 from micronilm.models.methods import DEFAULT_METHOD, Method
+from micronilm.profiles import DEFAULT_BOARD, board_names, load_board
 from micronilm.table.frames import period_of
 from tools.datasets import recording
 from tools.heap.bench import Bench, Life

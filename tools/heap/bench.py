@@ -20,9 +20,9 @@ from numpy.typing import ArrayLike
 
 from micronilm.board import layout
 from micronilm.board.offsets import zone_settings
-from micronilm.board.profiles import Board
 from micronilm.board.target import SIMULATED_NODE
 from micronilm.board.toolchain.mpy import firmware_files, write_files
+from micronilm.profiles import Board
 from tools.heap.broker import Broker, wait_until
 from tools.rv32.build import find_interpreter
 

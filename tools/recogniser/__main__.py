@@ -16,9 +16,9 @@ from typing import TypeVar
 import numpy as np
 
 from micronilm.discovery.recogniser.confidence import clue_count
-from micronilm.discovery.recogniser.kinds import ON_W
 from micronilm.discovery.recogniser.scales import SCALES, Scale
 from micronilm.discovery.recogniser.weights import Weights
+from micronilm.home.kinds import ON_W
 from micronilm.training.examples import Examples
 from micronilm.training.fitting import Arrays, taught, trained, untrained
 from tools.recogniser import recipe

@@ -8,13 +8,13 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from micronilm.discovery.recogniser.features import MEAN, SLICE_S, SLICES_A_MINUTE, Floats, summarised
-from micronilm.discovery.recogniser.kinds import STRANGER
 from micronilm.discovery.recogniser.minutes import Minutes
 from micronilm.discovery.recogniser.recognising import FEWEST_MINUTES, Recogniser
 from micronilm.discovery.recogniser.scales import MINUTES, QUARTERS, Scale
 from micronilm.discovery.recogniser.sky import sky_of
 from micronilm.discovery.recogniser.ticks import in_quarters
 from micronilm.discovery.recogniser.weights import Weights
+from micronilm.home.kinds import STRANGER
 from micronilm.households.background import noise
 from micronilm.households.dice import Dice, WideDice
 from micronilm.households.homes import loads_of

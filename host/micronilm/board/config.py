@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from micronilm.board.offsets import zone_settings
-from micronilm.board.profiles import DEFAULT_BOARD, Board, load_board
 from micronilm.board.radios.config import RADIO_SECTIONS, RadioConfig
 from micronilm.discovery.labels import REGIONS, load_map
 from micronilm.errors import MicronilmError
+from micronilm.profiles import DEFAULT_BOARD, Board, load_board
 from nilmcore.limits import MOST_WATTS
 from nilmcore.measuring.wiring import inputs_of, read_wiring
 

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from micronilm.board.ports import find_port
-from micronilm.board.profiles import Board, known_boards
 from micronilm.errors import MicronilmError
+from micronilm.profiles import Board, known_boards
 
 _log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from array import array
 from dataclasses import dataclass
 from pathlib import Path
 
-from micronilm.board.profiles import Board
 from micronilm.discovery.labels import blank_learner
 from micronilm.errors import MicronilmError
 from micronilm.home.file import HOME_SECTION, home_in
 from micronilm.home.head_start import head_start, learner_bytes
 from micronilm.models.model_file import ModelFile
+from micronilm.profiles import Board
 from nilmcore.discovery import finds, saved
 from nilmcore.sections import ModelError, read_sections
 from nilmformats.container import build_container

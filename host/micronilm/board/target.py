@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from micronilm.board.files import Files
-from micronilm.board.profiles import DEFAULT_BOARD, Board, known_boards, load_board
 from micronilm.errors import MicronilmError
+from micronilm.profiles import DEFAULT_BOARD, Board, known_boards, load_board
 
 # sys.implementation._mpy holds the .mpy format in bits 0-7, the native sub-version in 8-9 and the processor in 10-13.
 _MPY_FORMAT = 6

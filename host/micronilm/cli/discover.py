@@ -10,11 +10,11 @@ import typer
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag, ZoneFlag
 from micronilm.discovery import DiscoveryMethod
 from micronilm.discovery.labels import REGIONS
-from micronilm.discovery.recogniser.kinds import KINDS
 from micronilm.errors import MicronilmError
 from micronilm.files import Kind, refuse_to_overwrite
 from micronilm.home.appliances import Appliance
 from micronilm.home.file import check_home_output, load_home, save_home
+from micronilm.home.kinds import KINDS
 from micronilm.progress import progress
 from micronilm.table.units import TableOptions
 from nilmcore.discovery.finds import Find

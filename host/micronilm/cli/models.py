@@ -9,7 +9,6 @@ from typing import Annotated
 
 import typer
 
-from micronilm.board.profiles import DEFAULT_BOARD
 from micronilm.cli.discover import print_finds
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, VoltsFlag, ZoneFlag
 from micronilm.cli.tables import print_table
@@ -20,6 +19,7 @@ from micronilm.models.inspection import Summary
 from micronilm.models.inspection import inspect as summarise
 from micronilm.models.methods import DEFAULT_METHOD, DEFAULT_STATES, Method
 from micronilm.models.model_file import ModelFile
+from micronilm.profiles import DEFAULT_BOARD
 from micronilm.progress import progress
 from micronilm.table.units import TableOptions
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from micronilm.board.profiles import DEFAULT_BOARD
 from micronilm.cli.discover import print_finds
 from micronilm.cli.models import BoardFlag, DelayFlag, MethodFlag, ModelVoltsFlag, StatesFlag
 from micronilm.cli.options import OutputFlag, QuantityFlag, TableArgument, UnitFlag, ZoneFlag
@@ -16,6 +15,7 @@ from micronilm.cli.tables import print_table
 from micronilm.errors import MicronilmError
 from micronilm.models.methods import DEFAULT_METHOD, DEFAULT_STATES, Noise
 from micronilm.models.model_file import ModelFile
+from micronilm.profiles import DEFAULT_BOARD
 from micronilm.table.units import TableOptions
 
 if TYPE_CHECKING:

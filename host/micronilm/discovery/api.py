@@ -16,7 +16,6 @@ from micronilm.discovery.history import History, read_history
 from micronilm.discovery.labels import REGIONS, load_map
 from micronilm.discovery.painting import results
 from micronilm.discovery.recogniser.features import MEAN
-from micronilm.discovery.recogniser.kinds import KINDS, SLOWEST_PERIOD_S
 from micronilm.discovery.recogniser.minutes import LONGEST_PERIOD_S as LONGEST_RECOGNISED_PERIOD_S
 from micronilm.discovery.recogniser.minutes import Minutes
 from micronilm.discovery.recogniser.recognising import FEWEST_MINUTES, Recognition, recognise
@@ -29,6 +28,7 @@ from micronilm.errors import MicronilmError
 from micronilm.home.appliances import Appliance, Home
 from micronilm.home.file import load_home, save_home
 from micronilm.home.head_start import copy_of, pin
+from micronilm.home.kinds import KINDS, SLOWEST_PERIOD_S
 from micronilm.importing.loading import Source, as_table
 from micronilm.table.flows import SOLAR, lacks_solar, refuse_if_lacks_solar, supply_of
 from micronilm.table.frames import peeked, period_of, quantity_of

@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from micronilm.discovery.batch import OWNER
 from micronilm.discovery.draft import Draft
 from micronilm.discovery.recogniser.features import Floats
-from micronilm.discovery.recogniser.kinds import STRANGER, kind_called
 from micronilm.discovery.recogniser.recognising import SURE, Recognised
 from micronilm.home.appliances import Appliance, Fate, Home
 from micronilm.home.head_start import keep_suggestion
+from micronilm.home.kinds import STRANGER, kind_called
 from nilmcore.discovery.portrait import UNKNOWN
 
 _EXPLAINED = 0.5  # from here, a pulse is part of a recognised appliance

@@ -13,11 +13,11 @@ from micronilm.discovery.history import History
 from micronilm.discovery.marks import marked_runs
 from micronilm.discovery.overlap import run_together
 from micronilm.discovery.recogniser.features import MEAN, Floats
-from micronilm.discovery.recogniser.kinds import kind_called
 from micronilm.discovery.recogniser.recognising import Recognition
 from micronilm.discovery.standby import standby_beside
 from micronilm.home.appliances import Fate, Home
 from micronilm.home.head_start import keep_suggestion
+from micronilm.home.kinds import kind_called
 from nilmcore.discovery import finds
 from nilmcore.discovery.portrait import UNKNOWN
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
-from micronilm.discovery.recogniser.kinds import KINDS, kind_called, spelled
 from micronilm.errors import MicronilmError
+from micronilm.home.kinds import KINDS, kind_called, spelled
 from micronilm.home.names import checked, is_reserved, meaning, shortened
 from micronilm.table.flows import load_name
 from nilmcore.discovery.learner import Learner

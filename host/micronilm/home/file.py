@@ -7,11 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from micronilm.discovery.recogniser.kinds import kind_called
 from micronilm.errors import MicronilmError, NewerVersion
 from micronilm.files import Kind, check_output, replacing
 from micronilm.home.appliances import Appliance, Fate, Home, Mark
 from micronilm.home.head_start import pin
+from micronilm.home.kinds import kind_called
 from nilmcore.discovery import finds, saved
 from nilmcore.discovery.learner import Learner
 from nilmcore.sections import ModelError, read_sections

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from math import prod
 
-from micronilm.board.profiles import board_names, load_board
 from micronilm.models.methods import Origin
 from micronilm.models.model_file import NOT_SCORED, ModelFile, ModelSource, as_model
+from micronilm.profiles import board_names, load_board
 
 _INDISTINCT = 0.4  # misassigned energy; "always off" scores 0.5
 

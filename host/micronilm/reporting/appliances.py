@@ -10,10 +10,10 @@ from functools import cache
 import pandas as pd
 
 from micronilm.discovery.labels import REGIONS, load_map
-from micronilm.discovery.recogniser.kinds import KINDS, kind_called
 from micronilm.home import appliances as known
 from micronilm.home.appliances import Home, result_key
 from micronilm.home.file import EARLIER
+from micronilm.home.kinds import KINDS, kind_called
 from micronilm.table.flows import supply_of
 from micronilm.table.frames import appliance_names
 from micronilm.wording import listed

@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from micronilm.board.profiles import DEFAULT_BOARD
 from micronilm.discovery.solar import with_solar
 from micronilm.errors import MicronilmError
 from micronilm.importing.loading import Source, as_table
+from micronilm.models.closeness import ON_WATTS
 from micronilm.models.compiler.build import check_recording, compile
 from micronilm.models.compiler.peaks import Quantiser, bin_watts_for
 from micronilm.models.decoding import run, table_for
 from micronilm.models.methods import DEFAULT_METHOD, DEFAULT_STATES, Method, Noise
 from micronilm.models.model_file import ModelSource, as_model
+from micronilm.profiles import DEFAULT_BOARD
 from micronilm.progress import progress
 from micronilm.scoring import measures
 from micronilm.scoring.matching import Pairs, kind_of, matched, over_rows_of
@@ -120,7 +121,7 @@ def _thresholds(on_w: float | Mapping[str, float] | None, metered: list[str]) ->
         if name != EVERY and kind_of(name) not in map(kind_of, metered):
             raise MicronilmError(f"there is a threshold for {name!r}, but the truth has only {listed(metered)}")
     given = {kind_of(name): watts for name, watts in given.items() if name not in metered} | given
-    return given if EVERY in given else {EVERY: measures.ON_WATTS, **measures.USUAL_ON_W, **given}
+    return given if EVERY in given else {EVERY: ON_WATTS, **measures.USUAL_ON_W, **given}
 
 
 def _scored(

@@ -8,8 +8,8 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from micronilm.discovery.recogniser.kinds import kind_called, spelled
 from micronilm.errors import MicronilmError
+from micronilm.home.kinds import kind_called, spelled
 from micronilm.table.frames import appliance_names
 from micronilm.table.spans import Floats, Spans, held_s
 from micronilm.wording import listed

@@ -1,19 +1,12 @@
 """How good an estimate is. Each measure takes (readings, appliances); pass one column to score one appliance."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-ON_WATTS = 15  # above most standby loads
 # Those of Neural NILM (Kelly and Knottenbelt 2015), which most papers since have used.
 USUAL_ON_W = {"kettle": 2000, "fridge": 50, "washing_machine": 20, "microwave": 200, "dishwasher": 10}
-
-
-def is_close(estimate_w: NDArray[Any], truth_w: NDArray[Any]) -> NDArray[np.bool_]:
-    """Within a quarter of the truth, or 25 W. A model's confidence is the chance of this."""
-    return np.asarray(np.abs(estimate_w - truth_w) <= np.maximum(truth_w / 4, 25))
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -9,10 +9,10 @@ from copy import deepcopy
 
 from metering.discovery_engine import DiscoveryEngine
 from metering.engine import Engine
-from micronilm.discovery.recogniser.kinds import KINDS
 from micronilm.errors import MicronilmError
 from micronilm.home.appliances import Appliance, Home
 from micronilm.home.head_start import PINNED, copy_of, pin
+from micronilm.home.kinds import KINDS
 from micronilm.service.owner import Owner
 from nilmcore.discovery.finds import on_probation
 from nilmcore.discovery.portrait import UNKNOWN

@@ -14,12 +14,12 @@ from meter.flash import SHEDDING_FILE
 from micronilm.board import layout
 from micronilm.board.config import load_config
 from micronilm.board.payload import Payload
-from micronilm.board.profiles import DEFAULT_BOARD, load_board
 from micronilm.board.radios.sealed import keep_key
 from micronilm.board.target import SIMULATED_NODE
 from micronilm.board.toolchain.interpreter import NATIVE_ARCHITECTURE
 from micronilm.board.toolchain.mpy import module_files, write_files
 from micronilm.errors import MicronilmError
+from micronilm.profiles import DEFAULT_BOARD, load_board
 from micronilm.simulator.standins.frontend import FrontEnd
 from micronilm.table.frames import quantity_of
 from nilmcore.measuring.wiring import read_wiring

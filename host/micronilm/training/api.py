@@ -9,11 +9,11 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
-from micronilm.discovery.recogniser.kinds import KINDS, STRANGER
 from micronilm.discovery.recogniser.minutes import LONGEST_PERIOD_S
 from micronilm.discovery.recogniser.scales import SCALES
 from micronilm.discovery.recogniser.weights import MOST_KINDS, Weights, chosen_weights
 from micronilm.errors import MicronilmError
+from micronilm.home.kinds import KINDS, STRANGER
 from micronilm.importing.loading import Source, as_table
 from micronilm.table.flows import RESERVED, refuse_if_lacks_solar
 from micronilm.table.frames import period_of

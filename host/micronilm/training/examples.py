@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from micronilm.discovery.recogniser.features import DOUBT, MEAN, Floats, Shown, Sky, doubt_of, shown, summarised
-from micronilm.discovery.recogniser.kinds import LARGE, ON_W, STRANGER
 from micronilm.discovery.recogniser.scales import MINUTES, QUARTERS, Scale
+from micronilm.home.kinds import LARGE, ON_W, STRANGER
 from micronilm.households.dice import Dice
 from micronilm.households.household import Recorded
 from micronilm.households.panels import sunshine

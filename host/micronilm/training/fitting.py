@@ -10,9 +10,9 @@ import torch
 from torch.nn import functional
 
 from micronilm.discovery.recogniser.features import Floats, Shown
-from micronilm.discovery.recogniser.kinds import STRANGER
 from micronilm.discovery.recogniser.network import FIRST_KIND, Arithmetic, Array, answer, shapes
 from micronilm.discovery.recogniser.scales import MINUTES, QUARTERS, Scale
+from micronilm.home.kinds import STRANGER
 from micronilm.households.household import Recorded
 from micronilm.training.examples import Example, Examples
 from micronilm.training.recordings import Recording

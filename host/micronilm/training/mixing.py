@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from micronilm.discovery.recogniser.features import SLICE_S, Floats
-from micronilm.discovery.recogniser.kinds import KINDS, LARGE, STRANGER
 from micronilm.discovery.recogniser.scales import MINUTES, Scale
+from micronilm.home.kinds import KINDS, LARGE, STRANGER
 from micronilm.households import background
 from micronilm.households.dice import Dice, WideDice
 from micronilm.households.homes import loads_of

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from micronilm.discovery.recogniser.features import SLICE_S, Floats
-from micronilm.discovery.recogniser.kinds import kind_called, spelled
 from micronilm.discovery.recogniser.scales import MINUTES, QUARTERS
 from micronilm.discovery.recogniser.ticks import on_the_clock
+from micronilm.home.kinds import kind_called, spelled
 from micronilm.table.frames import appliance_names, period_of
 from micronilm.table.spans import Spans, held_s
 from nilmcore.gaps import is_outage

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from micronilm.discovery.recogniser.features import SLICE_S, SLICES_A_MINUTE, Floats
-from micronilm.discovery.recogniser.kinds import ON_W
 from micronilm.discovery.recogniser.scales import MINUTES
+from micronilm.home.kinds import ON_W
 from micronilm.households.household import Recorded
 from micronilm.households.shapes import Stages
 from micronilm.training.recordings import Recording, kind_of

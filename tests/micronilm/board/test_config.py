@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from micronilm.board.config import load_config
-from micronilm.board.profiles import known_boards, load_board
 from micronilm.errors import MicronilmError
+from micronilm.profiles import known_boards, load_board
 from nilmcore.measuring.wiring import read_wiring
 
 MANUAL = Path(__file__).parents[3] / "docs" / "building.md"

@@ -6,10 +6,10 @@ import pytest
 from pytest import approx
 
 import micronilm
-from micronilm.discovery.recogniser.kinds import ON_W
 from micronilm.discovery.recogniser.scales import SCALES
 from micronilm.discovery.recogniser.weights import SHIPPED, VARIABLE, chosen_weights
 from micronilm.errors import MicronilmError
+from micronilm.home.kinds import ON_W
 from micronilm.scoring.measures import misassigned
 from micronilm.training.examples import Examples
 from micronilm.training.recordings import recording_of

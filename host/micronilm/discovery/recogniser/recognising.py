@@ -10,11 +10,11 @@ from scipy.special import expit
 from micronilm.discovery.recogniser.confidence import clues_of
 from micronilm.discovery.recogniser.estimating import Estimate, estimated
 from micronilm.discovery.recogniser.features import MEAN, PERIOD, Floats, Sky
-from micronilm.discovery.recogniser.kinds import LARGE, SLOWEST_PERIOD_S, STRANGER
 from micronilm.discovery.recogniser.minutes import Minutes
 from micronilm.discovery.recogniser.scales import MINUTES, QUARTERS
 from micronilm.discovery.recogniser.ticks import Ticks, in_quarters
 from micronilm.discovery.recogniser.weights import Weights
+from micronilm.home.kinds import LARGE, SLOWEST_PERIOD_S, STRANGER
 from micronilm.table.units import DAY_S
 
 FEWEST_MINUTES = 2 * 1440 - 60  # two days, less a gap or two

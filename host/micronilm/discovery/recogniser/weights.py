@@ -13,11 +13,11 @@ import numpy as np
 
 from micronilm.discovery.recogniser.confidence import clue_count
 from micronilm.discovery.recogniser.features import Floats
-from micronilm.discovery.recogniser.kinds import ON_W
 from micronilm.discovery.recogniser.network import shapes
 from micronilm.discovery.recogniser.scales import SCALES, Scale
 from micronilm.errors import MicronilmError
 from micronilm.files import WEIGHTS_MARK, Kind, replacing
+from micronilm.home.kinds import ON_W
 
 SHIPPED = Path(__file__).with_name("weights.npz")
 VARIABLE = "MICRONILM_WEIGHTS"

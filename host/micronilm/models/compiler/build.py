@@ -7,7 +7,6 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
-from micronilm.board.profiles import DEFAULT_BOARD, load_board
 from micronilm.discovery.api import Discovery, discover
 from micronilm.errors import MicronilmError
 from micronilm.home.appliances import Home
@@ -19,6 +18,7 @@ from micronilm.models.compiler.labels import Label, labelled
 from micronilm.models.compiler.paper import compile_paper
 from micronilm.models.methods import DEFAULT_METHOD, DEFAULT_STATES, Method, Origin
 from micronilm.models.model_file import ModelFile, unit_section
+from micronilm.profiles import DEFAULT_BOARD, load_board
 from micronilm.progress import progress
 from micronilm.table.flows import SOLAR, lacks_solar, supply_of, with_estimated_solar
 from micronilm.table.frames import appliance_names, period_of, quantity_of

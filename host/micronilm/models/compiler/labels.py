@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from micronilm.discovery.api import Discovery, discover
-from micronilm.discovery.recogniser.kinds import kind_called
 from micronilm.errors import MicronilmError
 from micronilm.home.appliances import Appliance, Home
+from micronilm.home.kinds import kind_called
 from micronilm.home.names import meaning
 from micronilm.models.methods import Origin
 from micronilm.table.flows import supply_of

@@ -20,7 +20,6 @@ from micronilm.models.compiler.hmm import (
 )
 from micronilm.models.compiler.peaks import Quantiser, bin_watts_for, to_bins
 from micronilm.models.model_file import ModelFile
-from micronilm.scoring.measures import misassigned
 from micronilm.table.frames import appliance_names
 from micronilm.table.spans import after_gap
 from nilmcore.limits import MOST_WATTS
@@ -99,7 +98,8 @@ def _answers(model: ModelFile, table: pd.DataFrame, follows_gap: NDArray[np.bool
 
 
 def _error(model: ModelFile, table: pd.DataFrame, follows_gap: NDArray[np.bool_]) -> float:
-    return misassigned(_answers(model, table, follows_gap), table[model.core.names])
+    truth_w = table[model.core.names].to_numpy(float)
+    return float(np.abs(_answers(model, table, follows_gap) - truth_w).sum() / max(2 * truth_w.sum(), 1))
 
 
 class _Counts:

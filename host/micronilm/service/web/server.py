@@ -6,8 +6,8 @@ from typing import Annotated
 from aiohttp import web
 from pydantic import Field
 
-from micronilm.discovery.recogniser.kinds import KINDS, kind_called
 from micronilm.errors import MicronilmError
+from micronilm.home.kinds import KINDS, kind_called
 from micronilm.service.config import Config
 from micronilm.service.feed import Feed
 from micronilm.service.learning import Learning

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from micronilm.board.profiles import load_board
 from micronilm.board.toolchain.attributes import attribute_letters
 from micronilm.board.toolchain.linker import linked, short_attributes, short_names
 from micronilm.board.toolchain.modules import OVERLAYS, RESIDENT, firmware_modules, part_of
 from micronilm.board.toolchain.mpy import firmware_files
+from micronilm.profiles import load_board
 from micronilm.simulator.standins import chip, house
 from tools.machine_code.kernels import kernels_in
 

@@ -7,9 +7,9 @@ from pytest import approx
 
 import micronilm
 from micronilm.discovery.recogniser.features import MEAN
-from micronilm.discovery.recogniser.kinds import KINDS, SLOWEST_PERIOD_S
 from micronilm.discovery.recogniser.minutes import minutes_of
 from micronilm.discovery.recogniser.weights import SHIPPED, chosen_weights
+from micronilm.home.kinds import KINDS, SLOWEST_PERIOD_S
 from micronilm.households import car
 from micronilm.households.dice import Dice
 from micronilm.households.household import Household

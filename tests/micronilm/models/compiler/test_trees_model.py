@@ -3,12 +3,13 @@ import pandas as pd
 import pytest
 
 import micronilm
+from micronilm.models.closeness import is_close
 from micronilm.models.compiler.labels import Label
 from micronilm.models.compiler.trees.boosting import Booster, Lesson
 from micronilm.models.compiler.trees.recording import clean_recording
 from micronilm.models.compiler.trees.states import States, find_cuts
 from micronilm.models.methods import Origin
-from micronilm.scoring.measures import is_close, misassigned
+from micronilm.scoring.measures import misassigned
 from micronilm.table.frames import checked
 from nilmcore.model.trees.forest import ZERO, score_forests
 from support import GOLDEN

@@ -9,6 +9,7 @@ import pandas as pd
 
 from micronilm.models.batch import BatchAlwaysOn, BatchDecoder
 from micronilm.models.changes import usual_limits
+from micronilm.models.closeness import ON_WATTS
 from micronilm.models.compiler.hmm import Sections
 from micronilm.models.compiler.labels import Label
 from micronilm.models.compiler.trees.boosting import TREE_BYTES
@@ -21,7 +22,6 @@ from micronilm.models.compiler.trees.states import States, count_hmm, find_cuts,
 from micronilm.models.compiler.trees.validation import Trial, held_out_rows
 from micronilm.models.model_file import NOT_SCORED, ModelFile
 from micronilm.progress import progress
-from micronilm.scoring.measures import ON_WATTS
 from micronilm.table.frames import appliance_names
 from nilmformats.container import build_container, file_bytes
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 
 from micronilm.models.batch import Ints, minutes_of_day
+from micronilm.models.closeness import ON_WATTS
 from micronilm.models.compiler.labels import Label
-from micronilm.scoring.measures import ON_WATTS
 from micronilm.table.frames import appliance_names
 from micronilm.table.spans import after_gap
 

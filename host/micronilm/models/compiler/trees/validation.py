@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from micronilm.models.batch import BatchDecoder, Ints
+from micronilm.models.closeness import is_close
 from micronilm.models.compiler.hmm import Sections
 from micronilm.models.compiler.trees.forests import Plan
 from micronilm.models.compiler.trees.recording import Mask, Recording
 from micronilm.models.compiler.trees.rules import NOMINAL_TRUST, USUAL_QUANTILE, USUAL_TRANSITION_WEIGHT, Rules
 from micronilm.models.compiler.trees.states import States
 from micronilm.models.model_file import NOT_SCORED, ModelFile
-from micronilm.scoring.measures import is_close
 from nilmcore.model.trees.beliefs import DOUBTS
 from nilmformats.container import build_container
 

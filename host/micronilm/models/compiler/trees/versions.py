@@ -11,9 +11,9 @@ from itertools import cycle
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
 
+from micronilm.models.closeness import ON_WATTS
 from micronilm.models.compiler.trees.recording import Floats, Recording, is_cycling
 from micronilm.models.compiler.trees.simulated import more_runs, strangers
-from micronilm.scoring.measures import ON_WATTS
 from micronilm.table.units import DAY_S
 from nilmcore.limits import MOST_WATTS
 

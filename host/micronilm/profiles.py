@@ -9,8 +9,8 @@ from micronilm.errors import MicronilmError
 
 DEFAULT_BOARD = "esp32"
 
-_CHECKOUT = Path(__file__).parents[3] / "boards"
-_PACKAGED = Path(__file__).parents[1] / "board_files"  # where the wheel carries that folder
+_CHECKOUT = Path(__file__).parents[2] / "boards"
+_PACKAGED = Path(__file__).parent / "board_files"  # where the wheel carries that folder
 _FOLDER = _PACKAGED if _PACKAGED.is_dir() else _CHECKOUT
 
 
