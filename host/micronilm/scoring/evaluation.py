@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,11 +24,11 @@ from micronilm.profiles import DEFAULT_BOARD
 from micronilm.progress import progress
 from micronilm.scoring import measures
 from micronilm.scoring.matching import Pairs, kind_of, matched, over_rows_of
-from micronilm.table.flows import lacks_solar
-from micronilm.table.frames import appliance_names
+from micronilm.scoring.measures import Tally
+from micronilm.table.flows import lacks_solar, supply_of
+from micronilm.table.frames import appliance_names, in_batches
 from micronilm.table.frozen import frozen_rows
 from micronilm.table.spans import Seconds, held_s
-from micronilm.table.units import JOULES_PER_KWH
 from micronilm.wording import listed
 from nilmcore.limits import MOST_WATTS
 
@@ -85,13 +86,15 @@ def evaluate(
     table = table_for(loaded, table, timezone) if loaded else as_table(table, timezone)
     if lacks_solar(table):
         [table] = with_solar([table])
-    table = table[~frozen_rows(table)].reset_index(drop=True)
+    if (frozen := frozen_rows(table)).any():
+        table = table[~frozen]
+    table = table.reset_index(drop=True)
     if not appliance_names(table):
         raise MicronilmError("the table has no appliance columns to score against; add sub-meters")
     table = _with_noise(table, noise)
     scored = partial(_scored, most_states=most_states, on_w=_thresholds(on_w, appliance_names(table)))
     if loaded:
-        answers = run(loaded, table)
+        answers = run(loaded, supply_of(table))
         plugs = [name for name, origin in loaded.origins.items() if origin.is_measured]
         renamed, table = matched(answers, table, pairs or {}, plugs)
         return scored(renamed, table, table, answers.attrs["fallbacks"])
@@ -141,12 +144,16 @@ def _scored(
     firsts = {name: name.partition(" + ")[0] for name in names}
     on_w = {name: on_w.get(first, on_w.get(kind_of(first), on_w[EVERY])) for name, first in firsts.items()}
     scorer = _Scorer(truth, quantiser, lengths_s, on_w)
-    each = {name: scorer.measure(result, [name]) for name in names}
-    overall = {"overall": scorer.measure(result, names), "everything off": scorer.measure(result * 0, names)}
+    tallies = {name: scorer.tally(name, result[name].to_numpy()) for name in names}
+    if_off = {name: scorer.tally(name, np.zeros(len(result), np.uint8)) for name in names}
+    each = {name: scorer.measures({name: tally}) for name, tally in tallies.items()}
+    overall = {"overall": scorer.measures(tallies), "everything off": scorer.measures(if_off)}
     return Evaluation(pd.DataFrame(each).T, pd.DataFrame(overall).T, result, truth, fallbacks)
 
 
 def _with_noise(table: pd.DataFrame, noise: Noise | str) -> pd.DataFrame:
+    if noise == Noise.NOISY:
+        return table
     metered_w = table[appliance_names(table)].sum(axis=1)
     if noise == Noise.DENOISED:
         return table.assign(mains=metered_w.clip(0, MOST_WATTS).round().astype(np.int32))
@@ -154,9 +161,7 @@ def _with_noise(table: pd.DataFrame, noise: Noise | str) -> pd.DataFrame:
         if UNMETERED in table.columns:
             raise MicronilmError(f"the modelled test adds a column called {UNMETERED!r}; rename the table's own")
         return table.assign(**{UNMETERED: (table["mains"] - metered_w).clip(lower=0)})
-    if noise != Noise.NOISY:
-        raise MicronilmError(f"there is no test called {noise!r}; choose one of {', '.join(Noise)}")
-    return table
+    raise MicronilmError(f"there is no test called {noise!r}; choose one of {', '.join(Noise)}")
 
 
 def teaching_rows(rows: int) -> int:
@@ -179,30 +184,24 @@ class _Scorer:
     lengths_s: Seconds
     on_w: Mapping[str, float]
 
-    def measure(self, result: pd.DataFrame, names: list[str]) -> dict[str, float]:
-        # Where a plug dropped out, neither the truth nor the estimate counts.
-        known = self.truth[names].notna()
-        truth, estimate = self.truth[names].where(known, 0).clip(lower=0), result[names].where(known, 0)
-        quantiser = Quantiser(self.quantiser.bin_watts, {name: self.quantiser.loads[name] for name in names})
-        said, true = quantiser.digits(estimate), quantiser.digits(truth)
-        states = np.array([len(load.peaks) for load in quantiser.loads.values()])
-        truth_w, estimate_w = truth.to_numpy(np.float64), estimate.to_numpy(np.float64)
-        lengths_s = self.lengths_s[:, None]
-        truth_j, estimate_j = truth_w * lengths_s, estimate_w * lengths_s
-        misassigned = measures.misassigned(estimate_j, truth_j)
-        total_error = measures.signal_aggregate_error(estimate_j, truth_j)
-        on_w = np.array([self.on_w[name] for name in names])
-        return {
-            "misassigned": misassigned,
-            "estimated_kwh": estimate_j.sum() / JOULES_PER_KWH,
-            "true_kwh": truth_j.sum() / JOULES_PER_KWH,
-            "mae_w": measures.mean_absolute_error_w(estimate_w, truth_w, known.to_numpy().sum()),
-            "sae": total_error,
-            "on_w": on_w[0] if len({*on_w}) == 1 else math.nan,
-            **measures.on_off(estimate_w > on_w, truth_w > on_w),
-            "state_accuracy": pd.Series((said == true)[known.to_numpy()]).mean(),
-            "finite_state_f_score": measures.finite_state_f_score(said, true, states),
-            "per_reading_accuracy": 1 - misassigned,
-            "total_energy_accuracy": 1 - total_error,
-            "noisy_share": measures.noisy_share(self.truth["mains"].to_numpy(np.float64) * self.lengths_s, truth_j),
-        }
+    def tally(self, name: str, estimate_w: NDArray[Any]) -> Tally:
+        """Where a plug dropped out, neither the truth nor the estimate counts."""
+        load, total = self.quantiser.loads[name], Tally()
+        quantiser = Quantiser(self.quantiser.bin_watts, {name: load})
+        for rows in in_batches(len(estimate_w)):
+            known = self.truth[name][rows].notna().to_numpy()
+            said_w = estimate_w[rows][known].astype(np.float64)
+            true_w = self.truth[name][rows].to_numpy(np.float64)[known].clip(min=0)
+            said, true = (quantiser.digits(pd.DataFrame({name: watts}))[:, 0] for watts in (said_w, true_w))
+            total += Tally.of_watts(said_w, true_w, self.lengths_s[rows][known], self.on_w[name])
+            total += Tally.of_states(said, true, len(load.peaks))
+        return total
+
+    def measures(self, tallies: Mapping[str, Tally]) -> dict[str, float]:
+        """Of these appliances together."""
+        thresholds_w, metered_w = {self.on_w[name] for name in tallies}, np.zeros(len(self.truth))
+        for name in tallies:
+            metered_w += np.fmax(self.truth[name].to_numpy(), 0)
+        noisy_share = measures.noisy_share(self.truth["mains"].to_numpy(np.float64), metered_w, self.lengths_s)
+        on_w = thresholds_w.pop() if len(thresholds_w) == 1 else math.nan
+        return sum(tallies.values(), Tally()).measures(on_w) | {"noisy_share": noisy_share}

@@ -50,7 +50,10 @@ def matched(
         )
     if unanswered := [name for name in appliance_names(truth) if name not in chain(*groups)]:
         _log.warning(f"Not scored, for want of an answer or of readings: {listed(unanswered)}.")
-    answers_w = {" + ".join(names): result[answers].sum(axis=1, min_count=1) for names, answers in groups.items()}
+    answers_w = {
+        " + ".join(names): result[answers].sum(axis=1, min_count=1) if answers[1:] else result[answers[0]]
+        for names, answers in groups.items()
+    }
     result = result.drop(columns=[*chain(*groups.values()), *unanswered], errors="ignore").assign(**answers_w)
     for names in (names for names in groups if len(names) > 1):
         truth = truth.drop(columns=[*names]).assign(**{" + ".join(names): truth[[*names]].sum(axis=1, skipna=False)})
