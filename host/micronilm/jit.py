@@ -40,6 +40,18 @@ def compiled(loop: _Function) -> _Function:
     return cast(_Function, dispatcher)
 
 
+def interpreted(loop: _Function) -> _Function:
+    """A compiled loop as plain Python, for a job that is over sooner than compiling would be."""
+    return cast(_Function, lambda *arguments: cast(Any, loop).py_func(*map(_viewed, arguments)))
+
+
+def _viewed(tables: Any) -> Any:
+    """A memoryview gives Python's own integers, which are quicker than NumPy's and do not wrap."""
+    if isinstance(tables, tuple):
+        return cast(Any, tables)._make(map(_viewed, tables))
+    return tables.data if isinstance(tables, np.ndarray) else tables
+
+
 def widened(tables: Any) -> Any:
     """An int32 copy of a table, or of every table in a named tuple: unsigned arithmetic wraps under numba."""
     if isinstance(tables, array):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from micronilm.jit import compiled, widened
+from micronilm.jit import compiled, interpreted, widened
 from nilmcore.discovery import pulses
 from nilmcore.discovery.background import BASE
 from nilmcore.discovery.learner import Learner
@@ -19,6 +19,7 @@ from nilmcore.discovery.slots import CLOCK, Memory
 START, STOP, WATTS, OWNER, _FEATURES = range(5)
 _COLUMNS = _FEATURES + FEATURES
 _MOST_WAITING = (pulses.PULSES_END - pulses.RISES_END) // pulses.FIELDS
+_MOST_INTERPRETED_READINGS = 60_000  # half a second, where compiling the learner takes twelve
 
 Pulses = NDArray[np.int64]
 
@@ -117,6 +118,8 @@ class BatchLearner:
         noted = np.empty((len(rows.readings) + 2 * _MOST_WAITING, _COLUMNS), np.int64)
         mains_w, minutes = np.insert(rows.mains_w, 0, self._last_w), np.insert(rows.minutes, 0, self._last_minute)
         breaks = np.append(rows.follows_gap, ends)
-        count = _observe_rows(self._observer, self._taken, rows.readings, mains_w, minutes, breaks, always_on_w, noted)
+        is_short = rows.readings.max(initial=self._taken) <= _MOST_INTERPRETED_READINGS
+        observe_rows = interpreted(_observe_rows) if is_short else _observe_rows
+        count = observe_rows(self._observer, self._taken, rows.readings, mains_w, minutes, breaks, always_on_w, noted)
         self._noted.append(noted[:count].copy())
         return always_on_w

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import micronilm
-from micronilm.discovery import labels
+from micronilm.discovery import batch, labels
 from nilmcore.discovery import finds
 from pulse_trains import FRIDGE, KETTLE, mains, table
 from tools.discovery_accuracy import random_levels
@@ -32,6 +32,15 @@ def test_a_simulated_home_is_recognised(home):
     discovery = discover(home)
     for name, most_error in ("fridge", 0.6), ("kettle", 0.1):
         assert (named(discovery, name) - home[name]).abs().sum() < most_error * home[name].sum()
+
+
+def test_a_short_table_gets_the_answer_that_the_compiled_learner_gives(monkeypatch):
+    days = micronilm.simulate_home(3, 10)[["time", "mains"]].drop(range(9000, 9500))
+    answers = []
+    for most in 0, 2 * len(days):
+        monkeypatch.setattr(batch, "_MOST_INTERPRETED_READINGS", most)
+        answers.append(micronilm.discover(days, online=True))
+    assert answers[0].finds and answers[0].table.equals(answers[1].table)
 
 
 def test_hindsight_relabels_the_first_pulses_and_online_does_not():
