@@ -1,4 +1,4 @@
-"""Rebuilds the shipped weights from nothing: `python -m tools.recogniser FOLDER`. Needs PyTorch, and three core-hours.
+"""Rebuilds the shipped weights from nothing: `python -m tools.recogniser FOLDER`. Needs PyTorch, and two core-hours.
 
 FOLDER is given `shipped.npz`, to copy into the package, and `without_0.npz` and `without_1.npz`, which have not seen
 one fold of the open homes each. It keeps each stage, so that an interrupted run goes on, and so that several processes
@@ -22,7 +22,7 @@ from micronilm.home.kinds import ON_W
 from micronilm.training.examples import Examples
 from micronilm.training.fitting import Arrays, taught, trained, untrained
 from tools.recogniser import recipe
-from tools.recogniser.calibration import fitted, real_trials, simulated_trials
+from tools.recogniser.calibration import Trial, fitted, real_trials, simulated_trials
 
 _FIRST_RATES = (2.5e-3, 1e-4)
 _FIRST_SHARES = (0.03, 0.015)  # of the windows: from the homes that are never scored, and from noise
@@ -58,7 +58,7 @@ class Stages:
     def save_calibrated(self) -> None:
         """No output's confidence is fitted on a home that it is scored on, or by weights that learned from the home."""
         weights = {output: self.uncalibrated(output) for output in _FOLDS_SEEN}
-        trials = {}
+        trials: dict[tuple[Scale, int | None], list[Trial]] = {}
         for scale in SCALES:
             trials[scale, None] = [*simulated_trials(weights["shipped"], scale)]
             for fold in recipe.FOLDS:

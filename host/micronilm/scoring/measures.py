@@ -46,8 +46,9 @@ class Tally:
     @classmethod
     def of_watts(cls, estimate_w: Floats, truth_w: Floats, lengths_s: NDArray[Any], on_w: float) -> "Tally":
         error_w, said_on, was_on = np.abs(estimate_w - truth_w), estimate_w > on_w, truth_w > on_w
-        energies_j = ((watts * lengths_s).sum() for watts in (error_w, estimate_w, truth_w))
-        return cls(len(truth_w), error_w.sum(), *energies_j, said_on.sum(), was_on.sum(), (said_on & was_on).sum())
+        error_j, estimated_j, true_j = ((watts * lengths_s).sum() for watts in (error_w, estimate_w, truth_w))
+        times_on = {"said_on": said_on.sum(), "was_on": was_on.sum(), "both_on": (said_on & was_on).sum()}
+        return cls(len(truth_w), error_w.sum(), error_j, estimated_j, true_j, **times_on)
 
     @classmethod
     def of_states(cls, said: NDArray[np.uint8], true: NDArray[np.uint8], states: int) -> "Tally":

@@ -70,7 +70,7 @@ class Examples:
         mixture = self._mixture()
         period_s = max(mixture.finest_s, dice.choices(list(periods_s), list(periods_s.values()))[0])
         supply = self._supply()
-        use_w = supply * sum(np.nan_to_num(watts) for watts in mixture.loads.values()).clip(0)
+        use_w = supply * np.maximum(sum(np.nan_to_num(watts) for watts in mixture.loads.values()), 0)
         summary, sky = self._as_metered(use_w, mixture, period_s)
         is_read = self._is_read(mixture.loads)
         summary[MEAN][~is_read] = np.nan

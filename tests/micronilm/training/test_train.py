@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 import micronilm
-from micronilm.discovery.recogniser.scales import SCALES
+from micronilm.discovery.recogniser.scales import QUARTERS, SCALES
 from micronilm.discovery.recogniser.weights import SHIPPED, VARIABLE, chosen_weights
 from micronilm.errors import MicronilmError
 from micronilm.home.kinds import ON_W
@@ -48,6 +48,29 @@ def test_a_kind_is_added_and_found_in_other_days_and_the_rest_are_kept(torch, cl
     assert misassigned(found.table["fridge"].to_numpy(), unseen["fridge"].to_numpy()) < 0.25
     found.save(tmp_path / "home.nilm")
     assert "lathe" in cli("name", "--file", "home.nilm", cwd=tmp_path).stdout
+
+
+@pytest.mark.slow
+def test_an_interrupted_run_goes_on_to_the_same_weights(torch, tmp_path, monkeypatch):
+    from micronilm.training import fitting
+
+    def run(checkpoint):
+        start, examples = fitting.untrained(QUARTERS, len(ON_W)), Examples(0, QUARTERS, list(ON_W), [], {}, (0, 0))
+        return fitting.trained(start, ON_W, examples, 3, (1e-3, 0), checkpoint)
+
+    def interrupt_at_the_end(message, step, figures):
+        if step == 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(fitting, "_STEPS_A_REPORT", 2)
+    whole = run(None)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(fitting._log, "info", interrupt_at_the_end)
+        run(tmp_path / "checkpoint")
+    steps = []
+    monkeypatch.setattr(fitting._log, "info", lambda message, step, figures: steps.append(step))
+    resumed = run(tmp_path / "checkpoint")
+    assert steps == [3] and all(np.array_equal(whole[name], resumed[name]) for name in whole)
 
 
 @pytest.mark.parametrize(
