@@ -151,6 +151,8 @@ class Loop:
         news = self.metering.engine.news
         while news:
             self.serial.send(news.pop(0))
+        for event in self.metering.events():
+            self.serial.send(event)
         if not self.serial.quiet and self.serial.has_room():
             self.serial.send(self._view.reading())
         self._serve_radios(True)

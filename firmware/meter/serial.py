@@ -65,7 +65,8 @@ class Serial:
             self._mid_line = True
             try:
                 # Asking for a block the size of a long line would grow the heap into the radio's memory.
-                text = "" if line["type"] == "reply" or len(line.get("wh", "")) > _MOST_AT_ONCE else json.dumps(line)
+                is_long = line["type"] == "reply" or line["type"] == "reading" and len(line["wh"]) > _MOST_AT_ONCE
+                text = "" if is_long else json.dumps(line)
             except MemoryError:
                 text = ""
             if text:

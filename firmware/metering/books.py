@@ -6,12 +6,14 @@ from array import array
 from metering.accounts import open_accounts
 from metering.ledger_writer import save
 from metering.renaming import rename
+from metering.run_events import new_events, resume_runs, save_runs
 from nilmcore.edges import new_median, running_median
 from nilmcore.gaps import is_gap
 from nilmcore.periods import ENERGY_WS, PERIOD_SLOTS, SECONDS, close_period, fill_period, share_out
 
 if sys.implementation.name != "micropython":
     from collections.abc import Sequence
+    from typing import Any
 
     from metering.engine import Engine
     from metering.ledger import Ledger
@@ -21,10 +23,11 @@ if sys.implementation.name != "micropython":
 _SAVE_INTERVAL_S = const(300)  # the most that a power cut loses
 _STEPS_HEEDED = const(5)  # the usual step between readings is the median of so many
 _LONGEST_USUAL_S = const(3600)
+_LONGEST_GAP_S = const(86400)  # as the runs are told of it: longer than any pause
 
 
 class Metering:
-    """Call `tick` for each reading, `save` whenever `save_due`, and `stop` at the end."""
+    """Call `tick` and `events` for each reading, `save` whenever `save_due`, and `stop` at the end."""
 
     def __init__(self, view: "View", ledger: "Ledger", engine: "Engine", usual_s: int) -> None:
         """Readings are taken to come every `usual_s`, until they show another rate."""
@@ -34,10 +37,11 @@ class Metering:
         self._usual_s = running_median(self._steps, _STEPS_HEEDED, usual_s)
         self._steady_s: int | None = None
         self._minute_of_day = -1
-        self._unsaved_s = self._blind_s = 0
+        self._unsaved_s = self._blind_s = self._gap_s = 0
         self._going = False
         self._followed: list[str] | None = None  # the engine's names, as last seen
         self._follow_engine()
+        resume_runs(view.runs, ledger.storage)
         ledger.release()  # what a power cut left unsettled
         self._show_totals()
 
@@ -72,8 +76,15 @@ class Metering:
         # Between answers the mains moves on, and the parts shown must still add up to it.
         shown_w = 0 if watts is None else watts if engine.delayed_w < 0 else engine.delayed_w
         view.watts[-1] = share_out(engine.watts, len(view.watts) - 1, shown_w, view.watts)
-        view.debounce(seconds)
+        if self._gap_s:  # and not this reading too, or one tick could both finish a run and begin the next
+            view.runs.follow(None, self._gap_s)
+        elif seconds and (watts is None or not engine.delay_s or engine.delayed_w >= 0):
+            view.runs.follow(view.watts, seconds)
         return follows_gap
+
+    def events(self) -> "Sequence[dict[str, Any]]":
+        """The runs that the last tick started or finished. Apart from it, since they take memory."""
+        return new_events(self.view, self.ledger.storage) if self.view.runs.has_news else ()
 
     def save_due(self) -> bool:
         return self._unsaved_s >= _SAVE_INTERVAL_S or self.view.layout != self._saved_layout
@@ -89,6 +100,7 @@ class Metering:
                     self.engine.save()
                 else:
                     save(self.ledger)
+                    save_runs(self.view.runs, self.ledger.storage)
                 saved += 1
                 self.view.complain("", part)
             except MemoryError:
@@ -129,12 +141,12 @@ class Metering:
     def _seconds_until(self, steady_s: int) -> int:
         """How long a reading at this time stands for. After a gap, which it settles, that is the usual step."""
         seconds = self._usual_s if self._steady_s is None else steady_s - self._steady_s
-        self._steady_s = steady_s
+        self._steady_s, self._gap_s = steady_s, 0
         if seconds > 0:
             self._usual_s = running_median(self._steps, _STEPS_HEEDED, min(seconds, _LONGEST_USUAL_S))
         if seconds < 0 or self._is_gap(seconds):
             self._settle()
-            seconds = self._usual_s
+            self._gap_s, seconds = max(0, min(seconds, _LONGEST_GAP_S)), self._usual_s
         self._unsaved_s += seconds
         return seconds
 
@@ -180,6 +192,7 @@ class Metering:
         ids = [self.ledger.pasts.get(key, (key,))[0] for key in keys]
         view.mode, view.delay_s, view.finds = engine.mode, engine.delay_s, engine.finds
         view.arrange(keys, engine.names if engine.finds else keys, engine.appliances, None if ids == keys else ids)
+        view.runs.arrange(view.ids[: engine.appliances], engine.run_rules)
         self._followed = engine.names
 
     def _show_totals(self) -> None:

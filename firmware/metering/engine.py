@@ -20,6 +20,7 @@ class Engine:
     delay_s = 0
     local_time = False  # whether `step` wants the minute by the owner's time zone, or by UTC
     appliances = 0
+    run_rules: "Sequence[int]" = ()  # for each appliance, as in `nilmcore.runs`, unless it has none
     finds: "Sequence[Any]" = ()
     delayed_w = -1  # the earlier reading that `watts` describes, if it is not the present one
 

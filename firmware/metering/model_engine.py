@@ -22,7 +22,7 @@ class ModelEngine(Engine):
 
     def __init__(self, decoder: "Decoder") -> None:
         super().__init__(decoder.names + ["always_on", "other"])
-        self.decoder = decoder
+        self.decoder, self.run_rules = decoder, decoder.run_rules
         self.parts, self.appliances = self.watts, len(decoder.names)
         self.period_s, self.delay_s = decoder.period_s, decoder.delay * decoder.period_s
         self._day_ended, self.delayed_w = False, -1  # set here, since an object's new attribute allocates

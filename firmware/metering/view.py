@@ -3,15 +3,11 @@
 import sys
 from array import array
 
+from metering.runs import Runs
+
 if sys.implementation.name != "micropython":
     from collections.abc import Sequence
     from typing import Any
-
-    from nilmcore._host import const
-
-_RUNNING_W = const(20)  # above any standby, below the smallest load that makes an edge
-_ON_AFTER_S = const(10)
-_OFF_AFTER_S = const(60)  # rides out the pauses of a microwave or a washing machine
 
 _GRID_FIELDS = ("import_w", "import_wh", "export_w", "export_wh", "solar_w", "solar_wh")
 
@@ -36,8 +32,8 @@ class View:
         self.appliances = 0
         self.finds: Sequence[Any] = ()
         self.watts = array("H")
-        self.running: list[bool] = []
-        self._disputed_s: list[int] = []
+        self.runs = Runs()
+        self.unsent: list[tuple[str, dict[str, Any]]] = []  # events for Home Assistant, each after its part's id
         self.mains_wh = 0
         self.wh: list[int] = []
         self.grid_flows = 0  # how many of import, export and solar are measured
@@ -58,10 +54,7 @@ class View:
         if keys != self.keys or ids != self.ids:
             self.layout += 1
         if ids != self.ids:
-            was_running = [one for one, running in zip(self.ids, self.running) if running]
             self.watts = array("H", [0] * len(ids))
-            self.running = [one in was_running for one in ids]
-            self._disputed_s = [0] * appliances
         self.keys, self.names, self.ids, self.appliances = keys, names, ids, appliances
 
     def show_totals(self, saved_wh: "dict[str, int]", grid_wh: "list[int]") -> None:
@@ -78,18 +71,6 @@ class View:
         totals["mains"] = sum(wh_by_key.values())
         return totals
 
-    def debounce(self, seconds: int) -> None:
-        """`running` follows `watts` only when they have disagreed for long enough."""
-        for part in range(self.appliances):
-            running = self.running[part]
-            if (self.watts[part] >= _RUNNING_W) == running:
-                self._disputed_s[part] = 0
-            elif self._disputed_s[part] + seconds < (_OFF_AFTER_S if running else _ON_AFTER_S):
-                self._disputed_s[part] += seconds
-            else:
-                self.running[part] = not running
-                self._disputed_s[part] = 0
-
     def summary(self) -> "dict[str, Any]":
         return {"node": self.node, "mode": self.mode, "quantity": self.quantity, "problem": self.problem}
 
@@ -101,7 +82,7 @@ class View:
             "quantity": self.quantity,
             "watts": dict(zip(self.names, self.watts)),
             "wh": self._wh_by_name,
-            "running": [name for name, running in zip(self.names, self.running) if running],
+            "running": [name for part, name in enumerate(self.names) if self.runs.is_running(part)],
         }
         if self.delay_s:
             line["delay_s"] = self.delay_s

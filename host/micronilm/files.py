@@ -14,6 +14,7 @@ from nilmcore.sections import MAGIC, ModelError, read_sections
 _OPENING_BYTES = 64 << 10
 _PARQUET_MAGIC = b"PAR1"
 WEIGHTS_MARK = "micronilm_weights"  # the first member of their archive
+EVENT_COLUMNS = ["time", "appliance", "event"]
 _PAGE_MARK = b"default-src 'none'"  # every report's policy, and hardly any other page's
 
 
@@ -26,6 +27,7 @@ class Kind(StrEnum):
     FINDS = "a home file"
     PAGE = "a report"
     WEIGHTS = "a file of weights"
+    EVENTS = "a list of events"
 
 
 @contextmanager
@@ -92,6 +94,8 @@ def kind_of(path: Path) -> Kind | None:
     if opening.lstrip().startswith(b"<!doctype html>"):
         return Kind.PAGE if _PAGE_MARK in opening else None
     header, *rows = _first_rows(path, is_parquet=opening.startswith(_PARQUET_MAGIC)) or [[]]
+    if header == EVENT_COLUMNS:
+        return Kind.EVENTS
     if "time" not in header:
         return None
     if "mains" in header or "grid" in header:

@@ -11,6 +11,7 @@ import micronilm
 from micronilm.errors import MicronilmError
 from micronilm.simulator.batch import play
 from micronilm.simulator.feeds import Feed
+from rigs import laundry
 from support import GOLDEN
 
 
@@ -44,9 +45,21 @@ def test_readings_are_averaged_to_the_models_period(board, steps, model_of):
 
 def test_running_ignores_a_blip_and_rides_out_a_pause(board, steps, model_of):
     board.model.write_bytes(model_of(kettle=1800))
-    house = steps((40, 100), (4, 1900), (56, 100), (100, 1900), (40, 100), (100, 1900), (100, 100))
+    house = steps((20, 100), (4, 1900), (76, 100), (100, 1900), (40, 100), (100, 1900), (100, 100))
     running = [bool(line["running"]) for line in board.run(house)]
-    assert [second for second, (was, now) in enumerate(pairwise(running), 1) if was != now] == [112, 402]
+    assert [second for second, (was, now) in enumerate(pairwise(running), 1) if was != now] == [112, 403]
+
+
+def test_a_wash_is_told_once_on_the_serial_line_across_a_restart(board, steps):
+    board.model.write_bytes(laundry.model(laundry.RULES._replace(pause_s=120)).data)
+    lines = [
+        json.loads(line)
+        for house in (steps((40, 100), (400, 2100)), steps((200, 2100), (200, 100)))
+        for line in b"".join(play(house, board.flash, feed=Feed.WATTS)).splitlines()
+        if b'"run"' in line
+    ]
+    assert [(line["appliance"], line["event"]) for line in lines] == [("washer", "started"), ("washer", "finished")]
+    assert (lines[1]["duration_s"], lines[1]["wh"]) == pytest.approx((600, 333), rel=0.05)
 
 
 def test_totals_follow_a_name_to_a_new_model(board, steps, model_of):
@@ -146,8 +159,8 @@ def test_settings_of_version_1_still_open(board, steps):
 
 @pytest.mark.parametrize(("fault", "last_words"), [("1 / 0", "ZeroDivisionError"), ("time.sleep(61)", "watchdog")])
 def test_a_bug_or_a_hang_restarts_the_board(board, steps, fault, last_words):
-    sabotage = "import time\nfrom metering.view import View\n"
-    sabotage += f"View.debounce = lambda view, _: view.mains_w == 7 and {fault}\n"
+    sabotage = "import time\nfrom metering.books import Metering\n"
+    sabotage += f"Metering.events = lambda books: books.view.mains_w == 7 and {fault} or ()\n"
     board.run_first(sabotage)
     printed = []
     with pytest.raises(MicronilmError, match="stopped"):

@@ -111,9 +111,27 @@ def test_a_small_unknown_find_is_disabled_until_it_is_named(start, restart):
         start(discovery(("pump", 0, 1), *others), broker)
     else:
         metering.switch_to(discovery(("pump", 0, 1), *others))
-        assert {entity for entity, _ in broker.converse(conversation)} == hidden
-    assert {topic.split("/")[3] for topic, payload in broker.sent if not payload} == hidden
+        assert {entity for entity, _ in broker.converse(conversation)} == {*hidden, "find_1-event"}
+    assert {topic.split("/")[3] for topic, payload in broker.sent if not payload} == {*hidden, "find_1-event"}
     assert not broker.disabled() and {topic for topic, config in broker.retained.items() if config} == topics
+
+
+def test_an_event_waits_for_its_entity_and_outlasts_a_connection(start):
+    broker, telling = Broker(), model("washer")
+    metering, conversation = start(model("washer"), broker)
+    assert "washer-event" not in entities(broker)
+    telling.run_rules, telling.watts[0] = (25, 1, 60, 1), 2000
+    metering.switch_to(telling)
+    for second in range(20):
+        metering.tick(2000, second)
+        metering.events()
+    assert ("washer-event", True) in broker.converse(conversation)
+    assert not any(topic.endswith("/event") for topic, _ in broker.sent)
+    conversation, events = Conversation(broker, metering, "homeassistant", 10), []
+    for now_s in range(30):
+        broker.converse(conversation, now_s)
+        events += [message for message in broker.sent if message[0].endswith("/event")]
+    assert events == [("micronilm/m/washer/event", '{"event_type": "started"}')]
 
 
 def entities(broker):
@@ -139,7 +157,7 @@ def test_a_subject_that_never_had_a_total_is_removed_once_and_a_damaged_line_nev
     assert (tmp_path / "announced.txt").read_text() == "#1\nmains\nthe-meter\nfridge\nkettle\nother\n"
     with (tmp_path / "announced.txt").open("ab") as stream:
         stream.write(b"a/#\n\n!\n\xff\n")
-    for removed in ["kettle-power", "kettle-energy", "kettle-running"], []:
+    for removed in ["kettle-power", "kettle-energy", "kettle-running", "kettle-event"], []:
         start(model("fridge"), broker)
         assert [topic.split("/")[3] for topic, payload in broker.sent if not payload] == removed
 

@@ -24,13 +24,14 @@ class HomeAssistantCore:
     `url` and `token` let other programs in. With a `broker` from rigs.broker, the MQTT integration is set up.
     """
 
-    def __init__(self, folder, broker=None):
+    def __init__(self, folder, broker=None, automations=()):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         folder.mkdir(exist_ok=True)
         mqtt = broker and {"broker": "127.0.0.1", "port": broker.port, "username": USER, "password": PASSWORD}
         self.url = f"http://127.0.0.1:{port}"
         self._options = {"folder": str(folder), "port": port, "mqtt": mqtt and mqtt | {"protocol": "5"}}
+        self._options["automations"] = automations
         self._log = folder / "warnings.log"
         self._ids = itertools.count(1)
 

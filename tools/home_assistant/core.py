@@ -1,7 +1,7 @@
 """Runs Home Assistant's core on loopback, with no frontend, until its standard input closes.
 
 This is a script for the Python of install.py. Its argument is JSON: the `folder` to keep everything in, the `port` to
-serve, and the `mqtt` integration's settings or null. It prints an owner's long-lived access token once it has started.
+serve, the `mqtt` integration's settings or null, and any `automations`. It prints an owner's token once started.
 It adds two websocket commands, for what otherwise takes real time: `rig/record` and `rig/compile_statistics`.
 """
 # mypy: disable-error-code="import-not-found"
@@ -39,10 +39,12 @@ _INTEGRATIONS = [
 ]
 
 
-async def main(folder: str, port: int, mqtt: dict[str, Any] | None) -> None:
+async def main(folder: str, port: int, mqtt: dict[str, Any] | None, automations: list[Any]) -> None:
     hass = await _boot(folder, port)
     if mqtt:
         await _add_mqtt(hass, mqtt)
+    for name in ("persistent_notification", "automation") if automations else ():
+        assert await setup.async_setup_component(hass, name, {"automation": automations}), f"{name} did not start"
     _add_commands(hass)
     await hass.async_start()
     print(await _token(hass), flush=True)

@@ -1,4 +1,4 @@
-"""The meter's side of one connection to an MQTT broker: it announces the entities, reports states and takes names."""
+"""The meter's side of one connection to an MQTT broker: it announces the entities, reports, and takes names."""
 
 import json
 import sys
@@ -6,7 +6,7 @@ import sys
 from metering.home_assistant.announcing import announce
 from metering.home_assistant.naming import take_name
 from metering.home_assistant.roll import survey
-from metering.home_assistant.subjects import BIRTH_TOPIC, subjects
+from metering.home_assistant.subjects import BIRTH_TOPIC, subject_for, subjects
 
 if sys.implementation.name != "micropython":
     from collections.abc import Iterator
@@ -16,6 +16,7 @@ if sys.implementation.name != "micropython":
     from nilmcore._host import const
 
 _REFUSAL_SHOWN_S = const(60)
+_SUBSCRIBING_S = const(3)  # an event is lost on an entity that Home Assistant is still setting up
 
 
 class Conversation:
@@ -29,6 +30,7 @@ class Conversation:
         self._prefix = prefix
         self._interval_s = interval_s
         self._due_s = 0  # when to report
+        self._events_from_s = 0
         self._layout = 0
         self._names: list[str] | None = None  # the view's, when it was last surveyed
         self._marks: dict[int, int] = {}  # see `survey`
@@ -48,6 +50,11 @@ class Conversation:
         if self._layout != view.layout or self._names is not view.names:
             self._survey()
             return True
+        if view.unsent and not self._announcing and now_s >= self._events_from_s:
+            one, event = view.unsent[0]
+            self._client.publish(f"micronilm/{view.node}/{subject_for(one)}/event", json.dumps(event), False)
+            del view.unsent[0]
+            return True
         if not self._reporting and now_s >= self._due_s and (self.reported or not self._announcing):
             self._reporting = self._report(now_s)
             self.reported, self._due_s = True, now_s + self._interval_s
@@ -60,6 +67,7 @@ class Conversation:
         except StopIteration:
             if job is self._announcing:
                 self._announcing, self._due_s = None, now_s  # a new entity has no state yet
+                self._events_from_s = now_s + _SUBSCRIBING_S
             else:
                 self._reporting = None
         return True
@@ -87,6 +95,7 @@ class Conversation:
 
     def _report(self, now_s: int) -> "Iterator[None]":
         for subject, _, state in subjects(self._view):
+            state.pop("event", None)
             if self._refusal and subject == self._refusal[0] and now_s < self._refused_s + _REFUSAL_SHOWN_S:
                 state["description"] = self._refusal[1]
             self._client.publish(f"micronilm/{self._view.node}/{subject}", json.dumps(state), False)

@@ -14,7 +14,7 @@ if sys.implementation.name != "micropython":
 
 # Text rather than dicts, whose keys would stay interned. Users' names go in through json.dumps, and in no template.
 _CONFIG = (
-    '%s"~":"micronilm/%s","name":%s,"uniq_id":"%s-%s","stat_t":"~/%s","val_tpl":"{{value_json.%s}}","avty_t":"~/%s",'
+    '%s"~":"micronilm/%s","name":%s,"uniq_id":"%s-%s","stat_t":"~/%s","val_tpl":"{{%s}}","avty_t":"~/%s",'
     '"dev":{"ids":"micronilm-%s","name":"%s","mdl":"micronilm"},%s}'
 )
 
@@ -32,7 +32,7 @@ def announce(
         for subject in stale_subjects(metering.ledger, marks):
             owed += [code_of(subject)] * (code_of(subject) not in owed)  # if it is still there, it is made again
             is_find = subject.startswith("find-") and subject[5:].isdigit()
-            for entity in ("name", "description") if is_find else ("power", "energy", "running"):
+            for entity in ("name", "description") if is_find else ("power", "energy", "running", "event"):
                 client.publish(f"{prefix}/{_kind(subject, entity, 0)[0]}/{node}/{subject}-{entity}/config", "", True)
                 yield None
         if subject:
@@ -46,7 +46,8 @@ def announce(
             for entity in state:
                 component, details = _kind(subject, entity, interval_s)
                 name, key = json.dumps(f"{title} {entity}"), f"{subject}-{entity}"
-                config = _CONFIG % (start, node, name, node, key, subject, entity, AVAILABILITY, node, node, details)
+                topic, value = (subject + "/event", "value") if entity == "event" else (subject, "value_json." + entity)
+                config = _CONFIG % (start, node, name, node, key, topic, value, AVAILABILITY, node, node, details)
                 client.publish(f"{prefix}/{component}/{node}/{key}/config", config, True)
                 del config  # the largest thing on a tight heap
                 yield None
@@ -63,5 +64,7 @@ def _kind(subject: str, entity: str, interval_s: int) -> "tuple[str, str]":
         return "sensor", '"dev_cla":"energy","unit_of_meas":"Wh","stat_cla":"total_increasing"'
     if entity == "running":
         return "binary_sensor", '"dev_cla":"running",' + expiry
+    if entity == "event":
+        return "event", '"evt_typ":["started","finished"]'
     card = '"ent_cat":"diagnostic"'  # the one card on which a text box and a sensor stand side by side
     return ("text", f'"cmd_t":"~/{subject}/set",{card}') if entity == "name" else ("sensor", card)

@@ -27,7 +27,7 @@ _MINOR_PERCENT = const(2)  # of the home's energy
 def survey(view: "View", marks: "dict[int, int]", owed: "list[int]") -> bool:
     """Bring `marks` up to date, and add the subjects that changed to `owed`. True if any has changed or gone.
 
-    By the code of each subject, `marks` has the code of its title, and whether it is disabled.
+    By the code of each subject, `marks` has the code of its title and entities, and whether it is disabled.
     """
     before = marks.copy()
     marks.clear()
@@ -35,10 +35,10 @@ def survey(view: "View", marks: "dict[int, int]", owed: "list[int]") -> bool:
     for find, account_id in zip(view.finds, view.ids):
         if not find.name and not find.confidence and find.percent <= _MINOR_PERCENT:
             minor += subject_for(account_id), f"find-{find.identity}"
-    for subject, title, _ in subjects(view):
+    for subject, title, state in subjects(view):
         code = code_of(subject)
         mark = before.get(code, -1)
-        marks[code] = code_of(title) | (subject in minor) & mark  # once enabled, it stays so
+        marks[code] = code_of(title + "+" * ("event" in state)) | (subject in minor) & mark  # once enabled, it stays so
         if marks[code] != mark and code not in owed:
             owed.append(code)
     return marks != before

@@ -31,7 +31,7 @@ def code_of(text: str) -> int:
 
 
 def subjects(view: "View") -> "Iterator[tuple[str, str, dict[str, Any]]]":
-    """Each subject, with its title and its state. Every key of a state is an entity."""
+    """Each subject, with its title and its state. Every key of a state is an entity; "event" has no state."""
     yield "mains", "Mains", {"power": view.mains_w, "energy": view.mains_wh}
     yield "the-meter", "Meter", {"problem": view.problem[:LONGEST_STATE] or "none"}
     if view.grid_wh:
@@ -40,7 +40,9 @@ def subjects(view: "View") -> "Iterator[tuple[str, str, dict[str, Any]]]":
     for index, key in enumerate(view.ids):
         state: dict[str, Any] = {"power": view.watts[index], "energy": view.wh[index]}
         if index < view.appliances:
-            state["running"] = "ON" if view.running[index] else "OFF"
+            state["running"] = "ON" if view.runs.is_running(index) else "OFF"
+            if view.runs.tells(index):
+                state["event"] = None
         yield subject_for(key), view.names[index], state
     for find in view.finds:
         description = f"{find.label}: {find.description}"

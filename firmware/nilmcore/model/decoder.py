@@ -39,6 +39,7 @@ class Decoder:
         self.watts = self._tables.watts
         self.confidence = getattr(self._tables, "confidence", None)  # in percent; the paper's method gives none
         self.always_on, self.limits = model.new_always_on(), model.limits  # for `track_always_on` and `watch_parts`
+        self.run_rules = model.run_rules
 
     @property
     def fallbacks(self) -> int:

@@ -5,6 +5,7 @@ import sys
 from nilmcore.limits import LONGEST_PERIOD_S, MOST_APPLIANCES, MOST_NAME_BYTES, MOST_WATTS, NOT_APPLIANCES, QUANTITIES
 from nilmcore.model.always_on import ALWAYS_ON_SLOTS, BLOCK, LOWS_W, STANDBY_W, STRETCH
 from nilmcore.model.hmm_tables import Emissions, Hmm, Levels
+from nilmcore.runs import ON_W, RULE_FIELDS
 from nilmcore.sections import ModelError, require, take, take_offsets
 from nilmcore.tables import zeros
 
@@ -35,6 +36,7 @@ class Model:
         self.hmm = _hmm(sections)
         self.levels = _levels(sections, len(self.names), self.hmm.states)
         self.limits = _limits(sections, len(self.names)) if b"WTCH" in sections else None
+        self.run_rules = _run_rules(sections, len(self.names)) if b"RUNS" in sections else ()
         self._sections = sections
 
     def new_tables(self) -> "Any":
@@ -82,6 +84,12 @@ def _limits(sections: "dict[bytes, array[int]]", appliances: int) -> "array[int]
     limits = take(sections, b"WTCH", "I", 1 + LIMIT_FIELDS * (appliances + 1))
     require(max(limits) <= MOST_WS, "WTCH")
     return limits
+
+
+def _run_rules(sections: "dict[bytes, array[int]]", appliances: int) -> "array[int]":
+    rules = take(sections, b"RUNS", "H", RULE_FIELDS * appliances)
+    require(all(rules[appliance * RULE_FIELDS + ON_W] for appliance in range(appliances)), "RUNS")
+    return rules
 
 
 def _indices(sections: "dict[bytes, array[int]]", tag: bytes, states: int) -> "array[int]":

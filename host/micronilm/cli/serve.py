@@ -67,9 +67,10 @@ def login(state: _StateFlag = None) -> None:
 def export(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="TABLE", help="CSV, or Parquet by its name.")],
     state: _StateFlag = None,
+    events: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the runs and alerts, as CSV.")] = None,
 ) -> None:
     """Write what `serve` has booked: the mains, the flows and each part, by the minute."""
     from micronilm.service import exporting
     from micronilm.wording import counted
 
-    print(f"Wrote {counted(exporting.export(_folder(state), output), 'minute')} to {output}")
+    print(f"Wrote {counted(exporting.export(_folder(state), output, events), 'minute')} to {output}")

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from micronilm.home.appliances import Home, result_key
+from micronilm.home.kinds import kind_called
 from micronilm.table.frames import peeked
-from micronilm.table.runs import Habit, RunCounter
+from micronilm.table.habits import Habit, RunCounter
 from micronilm.table.spans import spans_of
 from micronilm.table.units import DAY_S
 from micronilm.wording import counted, duration, how_often, percent, power
@@ -19,7 +20,7 @@ def describe(home: Home, result: Iterable[pd.DataFrame], zone: tzinfo) -> None:
     appliances, (first, result) = home.listed(), peeked(result)
     labels = {appliance.label: appliance.identity for appliance in appliances}
     home.remember(result_key(first), labels)
-    counters = [RunCounter() for _ in labels]
+    counters = [RunCounter(kind_called(label)) for label in labels]
     joules, seconds, end_s = np.zeros(len(labels) + 1), 0.0, 0
     for rows in spans_of(result, [*labels, "mains"]):
         for counter, watts in zip(counters, rows.watts, strict=False):

@@ -24,12 +24,20 @@ from nilmcore.model.decoder import Decoder
 
 
 @dataclass(frozen=True)
+class Finished:
+    duration_s: int
+    wh: int
+
+
+@dataclass(frozen=True)
 class Reading:
     watts: dict[str, int]  # with `other`, they add up to the mains as it was `delay_s` ago
     wh: dict[str, int]  # all that is booked so far, under every name that has been in use, and as `mains`
-    running: list[str]
+    running: list[str]  # through the pauses of a run
     delay_s: int
     problem: str  # such as a save that failed; usually ""
+    events: list[tuple[str, str]]  # that this reading gave rise to: a name, and "started" or "finished"
+    finished: dict[str, Finished]  # the runs that those end
 
 
 class Meter:
@@ -128,4 +136,7 @@ class Meter:
     def _reading(self) -> Reading:
         view = self._view
         line, wh = view.reading(), view.by_name(self._metering.ledger.booked_wh())
-        return Reading(line["watts"], wh, line["running"], view.delay_s, view.problem)
+        told = self._metering.events()
+        events = [(one["appliance"], one["event"]) for one in told]
+        finished = {one["appliance"]: Finished(one["duration_s"], one["wh"]) for one in told if "wh" in one}
+        return Reading(line["watts"], wh, line["running"], view.delay_s, view.problem, events, finished)

@@ -12,7 +12,7 @@ from micronilm.reporting.changes import changes_of
 from micronilm.reporting.summary import Summary
 from micronilm.reporting.tariff import Schedule, Tariff
 from micronilm.reporting.yearly import DAYS_A_YEAR, Year, has_stopped, is_seasonal, year_of
-from micronilm.table.runs import Habit
+from micronilm.table.habits import Habit
 from micronilm.table.spans import Floats
 from micronilm.table.units import HOUR_S, QUARTER_S
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from micronilm.table.runs import Habit, RunCounter
+from micronilm.table.habits import Habit, RunCounter
 from micronilm.table.spans import Floats, Seconds, Spans
 from micronilm.table.units import DAY_S
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from micronilm.errors import MicronilmError
 from micronilm.home.appliances import Home
+from micronilm.home.kinds import kind_called
 from micronilm.reporting.appliances import Appliance, Naming
 from micronilm.reporting.run_log import RunLog, Runs
 from micronilm.reporting.supply import Supply, SupplyBuilder, all_imported
@@ -19,8 +20,8 @@ from micronilm.reporting.truth import Comparison
 from micronilm.table.flows import GRID, carried_names
 from micronilm.table.frames import period_of, quantity_of
 from micronilm.table.frozen import with_frozen
+from micronilm.table.habits import Habit
 from micronilm.table.plausible import NOTHING_W
-from micronilm.table.runs import Habit
 from micronilm.table.spans import Floats, Seconds, Spans, spans_of
 from micronilm.table.units import HOUR_S, JOULES_PER_KWH, QUARTER_S, Quantity
 
@@ -116,7 +117,7 @@ def summarize_chunks(
     series_count = len(columns) + 2 + bool(flows) + 2 * len(truths)
     builder, latest = TimelineBuilder(first_s, period_s, series_count), LatestDays(series_count)
     supplier = SupplyBuilder(first, period_s, [*columns[1:], "other"]) if flows else None
-    counters = {name: RunLog() for name in names}
+    counters = {name: RunLog(kind_called(name)) for name in names}
     frozen_s: list[list[int]] = []
     for rows in _thawed(naming.applied(chain([first], chunks)), [*columns, *flows], frozen_s):
         series = _series_of(rows.watts[: len(columns)])

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import tzinfo
 
 from metering.books import Metering
@@ -34,6 +34,7 @@ class Booking:
         self.mark = mark
         self.has_a_past = False  # whether the source can fill the history's gaps
         self.filled_until_s = 0  # how far it has done so
+        self.after_a_step: Callable[[int], None] = lambda _: None  # given the time that the metering has reached
         self._metering, self._history, self._journal = metering, history, journal
         self._zone, self._measured, self._sun = zone, measured, sun
         self._waiting: deque[Span] = deque()
@@ -145,6 +146,7 @@ class Booking:
                 metering.tick(flows.mains, self._tick_s, second, offset_min, grid_w)
             if not (unix_s := until_s) % _NOTED_EVERY_S:
                 self.note_parts()
+                self.after_a_step(unix_s)
         metering.engine.news.clear()  # a new find shows by its name
 
     def _tick_blind(self, until_s: int, seconds: int) -> None:
@@ -152,3 +154,4 @@ class Booking:
         for before_s in reversed(range(min(seconds, _BLIND_TICKS))):
             self._metering.tick(None, self._tick_s - before_s, until_s - before_s - 1)
         self.note_parts()
+        self.after_a_step(until_s)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import count
 
 import paho.mqtt.client as paho
 
@@ -70,10 +71,13 @@ class Broker(Link):
                 await asyncio.sleep(_POLL_S)
             raise Down(f"lost the broker at {self._where}; check that it runs, and that no other meter has this name")
         finally:
+            hurried_s = count(int(time.monotonic()))
             if self._listeners:
                 self._feed.mains.lose_link(self._feed.clock.steady_s())
             client.on_message = None
             if self._speaks:
+                while client.is_connected() and station.view.unsent and conversation.speak(next(hurried_s)):
+                    pass  # or the last events of a replay would wait for the next start
                 client.publish(self._availability, "offline", retain=True)  # a clean goodbye sends no will
             await asyncio.to_thread(mqtt.disconnect, client)
 

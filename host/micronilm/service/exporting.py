@@ -1,5 +1,6 @@
 """`export`: the journal as a table. It takes no lock, so the service may be running."""
 
+import csv
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,31 +10,51 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from micronilm.errors import MicronilmError
-from micronilm.files import Kind
+from micronilm.files import EVENT_COLUMNS, Kind, check_output, replacing
 from micronilm.service.history import MAINS
 from micronilm.service.journal import ESTIMATED, EXPORTED, MEASURED, MINUTE_S, MINUTES, PART, SECONDS, Journal
 from micronilm.service.state import JOURNAL, is_own_file, read_notes, require_state
 from micronilm.table.flows import BOTH_WAYS, FLOWS, GRID, SOLAR, load_name
-from micronilm.table.storage import writing_table
+from micronilm.table.storage import as_cell, writing_table
 
 _HOURS_AT_ONCE = 1000
 
 
-def export(folder: Path, output: Path) -> int:
+def export(folder: Path, output: Path, events: Path | None = None) -> int:
     """Returns how many minutes it wrote."""
     require_state(folder)
-    if is_own_file(folder, output):
-        raise MicronilmError(f"{output} is a file of `serve` itself; choose another name")
+    for path in filter(None, (output, events)):
+        if is_own_file(folder, path):
+            raise MicronilmError(f"{path} is a file of `serve` itself; choose another name")
+    if events:
+        _check_events_file(events, output)
+    journal = Journal(folder / JOURNAL) if (folder / JOURNAL).exists() else None
     quantity, minutes = read_notes(folder).quantity, 0
     try:
         with writing_table(output, Kind.RESULT) as append:
-            for rows in _pieces(Journal(folder / JOURNAL)) if (folder / JOURNAL).exists() else [_table({}, [], {})]:
+            for rows in _pieces(journal) if journal else [_table({}, [], {})]:
                 rows.attrs["quantity"] = quantity
                 append(rows)
                 minutes += len(rows)
+            if events:
+                _write_events(journal.events() if journal else [], events)
     except sqlite3.Error as error:
         raise MicronilmError(f"cannot read {folder / JOURNAL} ({error}); start `serve`, which checks it") from error
     return minutes
+
+
+def _check_events_file(path: Path, output: Path) -> None:
+    if path.resolve() == output.resolve():
+        raise MicronilmError(f"{path} cannot hold both the table and the events; give two names")
+    if path.suffix.lower() not in (".csv", ".txt", ""):
+        raise MicronilmError(f"events are written as plain CSV, not as {path.suffix}; end the name in .csv")
+    check_output(path, Kind.EVENTS)
+
+
+def _write_events(events: list[tuple[int, str, str]], path: Path) -> None:
+    with replacing(path, Kind.EVENTS) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+        rows = ((time_s, as_cell(load_name(name)), event) for time_s, name, event in events)
+        csv.writer(stream, lineterminator="\n").writerows([EVENT_COLUMNS, *rows])
 
 
 def _pieces(journal: Journal) -> Iterator[pd.DataFrame]:

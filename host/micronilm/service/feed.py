@@ -65,6 +65,7 @@ class Feed:
         self.misread: dict[Series, str] = {}  # why a series has never been found in what its source sends
         self.plugs = {name: plug_sampler(name, station.history, clock) for name in config.plugs}
         self._told: list[str] = []
+        station.diary.now_s = clock.unix_s
         self._start(clock.steady_s())
 
     def hear(self, series: Series, value: float | None, label: str | None = None, *, is_old: bool = False) -> None:

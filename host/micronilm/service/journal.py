@@ -12,6 +12,7 @@ from micronilm.service.database import Database
 from micronilm.service.history import MAINS
 from micronilm.service.readings.sampler import Memory
 from micronilm.service.readings.series import Flows
+from micronilm.service.told import Told
 from micronilm.table.flows import BOTH_WAYS, GRID, SOLAR
 
 MINUTE_S, MINUTES = 60, 60
@@ -19,11 +20,12 @@ MEASURED, PART = "measured", "part"  # the kinds of column
 SECONDS, EXPORTED = "seconds", "exported"  # measured columns: how many were booked, and what went out
 ESTIMATED = "estimated_solar"
 
-_VERSION = 1
+_VERSION = 2
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS minutes (hour INTEGER, kind TEXT, key TEXT, amounts BLOB, UNIQUE (hour, kind, key));
 CREATE TABLE IF NOT EXISTS parts (key TEXT PRIMARY KEY, name TEXT);
 CREATE TABLE IF NOT EXISTS mark (only INTEGER PRIMARY KEY, json TEXT);
+CREATE TABLE IF NOT EXISTS events (time INTEGER, key TEXT, event TEXT);
 """
 
 
@@ -34,6 +36,7 @@ class Mark(BaseModel):
     gaps: list[tuple[int, int]] = []  # earlier times that were not booked, and that the source may yet supply
     put_back_from_s: list[int] = []  # how far it had come each time that the clock was put back
     memory: Memory = Memory()
+    told: Told = Told()
 
 
 class Journal(Database):
@@ -43,6 +46,7 @@ class Journal(Database):
         super().__init__(path, _VERSION, _SCHEMA, patience_s)
         self._unsaved: dict[tuple[int, str, str], list[float]] = defaultdict(lambda: [0.0] * MINUTES)
         self._open: deque[list[int]] = deque()  # each a minute, and its watt-seconds that no part has yet
+        self._unsaved_events: list[tuple[int, str, str]] = []
         self._saved_mark = ""
 
     def measure(self, unix_s: int, seconds: int, flows: Flows, measured: Sequence[str]) -> None:
@@ -73,6 +77,9 @@ class Journal(Database):
             if not entry[1]:
                 (self._open.pop if is_prompt else self._open.popleft)()
 
+    def note(self, unix_s: int, key: str, event: str) -> None:
+        self._unsaved_events.append((unix_s, key, event))
+
     def save(self, mark: Mark, names: Mapping[str, str]) -> None:
         """`names` are those of the parts now. After an sqlite3.Error, all is kept for the next try."""
         if (state := mark.model_dump_json() + repr(names)) == self._saved_mark and not self._unsaved:
@@ -87,8 +94,10 @@ class Journal(Database):
                 database.execute("REPLACE INTO minutes VALUES (?, ?, ?, ?)", (*place, packed))
             query = "INSERT INTO parts VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET name = excluded.name"
             database.executemany(query, names.items())
+            database.executemany("INSERT INTO events VALUES (?, ?, ?)", self._unsaved_events)
             database.execute("REPLACE INTO mark VALUES (1, ?)", [mark.model_dump_json()])
         self._unsaved.clear()
+        self._unsaved_events.clear()
         self._saved_mark = state
 
     def mark(self) -> Mark | None:
@@ -103,6 +112,12 @@ class Journal(Database):
             used = set(database.execute("SELECT DISTINCT kind, key FROM minutes"))
         measured = {(kind, key): key for kind, key in sorted(used) if kind == MEASURED}
         return measured | {(PART, key): name for key, name in names.items() if (PART, key) in used}
+
+    def events(self) -> list[tuple[int, str, str]]:
+        """When each was told, the name of its part, and what it was."""
+        query = "SELECT time, coalesce(name, key), event FROM events LEFT JOIN parts USING (key) ORDER BY events.rowid"
+        with self._opened() as database:
+            return database.execute(query).fetchall()
 
     def hours(self) -> list[int]:
         with self._opened() as database:

@@ -1,6 +1,7 @@
 """The page's list. Its totals always add up to the mains: a part's are its whole's, and the rest are `other`'s."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from micronilm.home.appliances import Appliance, Home
 from micronilm.service.station import Station
@@ -23,10 +24,10 @@ def parts_of(station: Station, *, is_known: bool) -> list[Part]:
     """What is metered, and then what is known of but is not in the model."""
     view, home = station.view, station.owner.home
     parts: dict[str, Part] = {}
-    for account, watts, running in zip(view.keys, view.watts, view.running, strict=True):
+    for place, (account, watts) in enumerate(zip(view.keys, view.watts, strict=True)):
         one = home.having(account=account)
         part = _part_for(one, home) if one else Part(account)
-        part.wh, part.watts, part.running = 0, watts if is_known else None, running and is_known
+        part.wh, part.watts, part.running = 0, watts if is_known else None, view.runs.is_running(place) and is_known
         parts[part.name] = part
     for account, wh in station.metering.ledger.saved_wh.items():
         part = parts[account if account == "always_on" and account in parts else "other"]
@@ -38,6 +39,21 @@ def parts_of(station: Station, *, is_known: bool) -> list[Part]:
     for one in home.listed():
         parts.setdefault(one.label, _part_for(one, home))
     return sorted(parts.values(), key=lambda part: (part.wh is None, not part.editable))
+
+
+def runs_today(station: Station) -> list[dict[str, object]]:
+    """Newest first, with any that went on past midnight."""
+    home, now = station.owner.home, datetime.fromtimestamp(station.diary.now_s(), station.zone)
+    midnight_s = now.replace(hour=0, minute=0, second=0).timestamp()
+    listed: list[dict[str, object]] = []
+    for run in sorted(station.diary.told.runs, key=lambda run: -run.since_s):
+        one = home.having(account=run.account)
+        if one and not home.is_rejected(one) and (run.until_s > midnight_s or not run.is_over):
+            whole, until_s = home.whole(one), run.until_s if run.is_over else None
+            listed.append(
+                {"id": whole.identity, "name": whole.label, "since_s": run.since_s, "until_s": until_s, "wh": run.wh}
+            )
+    return listed
 
 
 def put_away(home: Home) -> list[dict[str, object]]:

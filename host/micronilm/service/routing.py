@@ -9,6 +9,7 @@ from copy import deepcopy
 
 from metering.discovery_engine import DiscoveryEngine
 from metering.engine import Engine
+from metering.runs import USUAL_RULES
 from micronilm.errors import MicronilmError
 from micronilm.home.appliances import Appliance, Home
 from micronilm.home.head_start import PINNED, copy_of, pin
@@ -17,6 +18,7 @@ from micronilm.service.owner import Owner
 from nilmcore.discovery.finds import on_probation
 from nilmcore.discovery.portrait import UNKNOWN
 from nilmcore.discovery.slots import LAST_IDENTITY
+from nilmcore.runs import RULE_FIELDS
 
 PULSES = "pulses"  # among a home's headings: the finds of the discovery that runs until there is a model
 
@@ -96,8 +98,14 @@ class Routing(Engine):
         rest = engine.keys[engine.appliances :]
         self.keys, self.names, self.appliances = [*labels, *rest], [*labels.values(), *rest], len(labels)
         self._places = [self.keys.index(key) for key in (*(one.account if one else "other" for one in wholes), *rest)]
+        self.run_rules = [
+            rule for place in range(self.appliances) for rule in self._rules_of(self._places.index(place))
+        ]
         self.watts, self.parts = array("H", [0] * len(self.keys)), [0] * len(self.keys)
         self._add_up(engine.watts, self.watts)
+
+    def _rules_of(self, part: int) -> Sequence[int]:
+        return self.engine.run_rules[part * RULE_FIELDS : (part + 1) * RULE_FIELDS] or USUAL_RULES
 
     def _routed(self, parts: Sequence[int] | None) -> Sequence[int] | None:
         self.delayed_w = self.engine.delayed_w

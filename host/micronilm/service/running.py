@@ -138,7 +138,7 @@ class _Service:
         while True:
             await asyncio.sleep(1 - time.time() % 1)
             self._feed.advance()
-            if time.monotonic() >= save_at_s - 1 or station.metering.save_due():
+            if time.monotonic() >= save_at_s - 1 or station.metering.save_due() or station.has_news_to_save():
                 save_at_s = time.monotonic() + SAVE_INTERVAL_S
                 station.save()
             if self._has_begun.is_set():  # until then a fault may stop the service, with its one message

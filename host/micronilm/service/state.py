@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from metering.discovery_engine import PATH as FINDS
 from metering.home_assistant.roll import ROLL_PATH
 from metering.ledger import BASE_PATH, RECENT_PATH
+from metering.run_events import RUNS_PATH
 from micronilm.errors import MicronilmError, NewerVersion
 from micronilm.live.storage import LOCK, Folder
 from micronilm.wording import listed
@@ -29,7 +30,7 @@ BOARD = "board"  # among a home's headings: what a board's totals were last call
 _NOTES = "serve.json"
 _VERSION = 1
 _ALSO_MADE_BY_COMMANDS = (MODEL, HOME, REPORT)
-_REPLACED = (*_ALSO_MADE_BY_COMMANDS, TOKEN, _NOTES, BASE_PATH, RECENT_PATH, ROLL_PATH, FINDS)
+_REPLACED = (*_ALSO_MADE_BY_COMMANDS, TOKEN, _NOTES, BASE_PATH, RECENT_PATH, RUNS_PATH, ROLL_PATH, FINDS)
 _NAMES = {HISTORY, JOURNAL, WORK, *(name + ending for name in _REPLACED for ending in ("", ".new", ".bad"))}
 
 

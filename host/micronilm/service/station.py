@@ -14,6 +14,7 @@ from micronilm.live.assembly import resume_discovery, resume_ledger
 from micronilm.models.model_file import ModelFile
 from micronilm.service.booking import Booking
 from micronilm.service.config import Config
+from micronilm.service.diary import Diary
 from micronilm.service.history import MAINS, History
 from micronilm.service.journal import Journal, Mark
 from micronilm.service.owner import Owner
@@ -67,6 +68,9 @@ class Station:
         mark = self._stored_mark()
         self.booking = Booking(self.metering, self.history, self._journal, mark, self.zone, self.measured, self.sun)
         self.booking.has_a_past = bool(config.source and config.source.has_a_past)
+        has_a_broker = bool(config.mqtt) and not config.board_is_remote
+        self.diary = Diary(mark.told, self._journal, self.view, has_a_broker=has_a_broker)
+        self.booking.after_a_step = lambda at_s: self.diary.follow_the_model(at_s, set())
         self.remember: Callable[[], Memory] = lambda: self.booking.mark.memory
         self._saved_layout = self.view.layout
         if mark.until_s and not self.booking.has_a_past:  # which would make up the time by itself
@@ -78,8 +82,8 @@ class Station:
             self.history.add_flows(unix_s, seconds, flows, self.measured)
         self._book(self.sun.passed(unix_s, seconds, flows))
 
-    def has_a_new_layout(self) -> bool:
-        return self.view.layout != self._saved_layout
+    def has_news_to_save(self) -> bool:
+        return self.view.layout != self._saved_layout or self.diary.is_unsaved
 
     def save(self) -> bool:
         """False if anything is unsaved, as the view's problem then says. All of it is tried again next time."""
@@ -162,6 +166,7 @@ class Station:
 
     def _save_journal(self) -> bool:
         self.booking.mark.memory = self.remember()
+        self.diary.release()
         home = self.owner.home
         names = {one.account: home.whole(one).label for one in home.appliances if one.account}
         try:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from micronilm.table.runs import RunCounter
+from micronilm.table.habits import RunCounter
 
 WASH = [2000] * 20 + [180] * 20 + [3] * 12 + [450] * 15
 

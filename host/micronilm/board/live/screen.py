@@ -39,6 +39,8 @@ def describe(message: Message) -> str:
             text = ", ".join(f"{name} {_power(watts)}" for name, watts in parts.items())
         case "event":
             text = f"{abs(message['change']):,} W went {message['event']}"
+        case "run":
+            text = f"{message['appliance']} {message['event']}"
         case "find":
             text = f"find {message['id']}, {message['label']}: {message['description']}"
         case "start":

@@ -38,7 +38,7 @@ OVERLAYS = {
     "portraits": "nilmcore.discovery.portrait nilmcore.discovery.traits nilmcore.discovery.suggester "
     "nilmcore.discovery.weights",
     "accounts": "metering.accounts",
-    "saving": "metering.ledger_writer metering.container",
+    "saving": "metering.ledger_writer metering.container metering.run_events",
     "words": "metering.renaming metering.notices meter.adc.advice metering.home_assistant.naming "
     "nilmcore.discovery.names",
     "roll": "metering.home_assistant.roll",

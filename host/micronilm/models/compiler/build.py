@@ -16,6 +16,7 @@ from micronilm.importing.moves import with_moves
 from micronilm.models.compiler.hmm import Sections
 from micronilm.models.compiler.labels import Label, labelled
 from micronilm.models.compiler.paper import compile_paper
+from micronilm.models.compiler.run_rules import blank_run_rules, with_run_rules
 from micronilm.models.methods import DEFAULT_METHOD, DEFAULT_STATES, Method, Origin
 from micronilm.models.model_file import ModelFile, unit_section
 from micronilm.profiles import DEFAULT_BOARD, load_board
@@ -76,7 +77,8 @@ def compile(
             return compile_paper(table, period_s, most_states, head, most_bytes)
     from micronilm.models.compiler.trees.method import compile_trees  # LightGBM is slow to load
 
-    return compile_trees(table, labels, period_s, delay, head, most_bytes)
+    model = compile_trees(table, labels, period_s, delay, head | blank_run_rules(len(labels)), most_bytes)
+    return with_run_rules(model, table, labels)
 
 
 def _delay_readings(delay_s: int, period_s: int, method: Method) -> int:

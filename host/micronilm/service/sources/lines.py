@@ -71,7 +71,7 @@ class Lines:
         while station.booking.is_behind:
             station.booking.catch_up_a_little()
             await asyncio.sleep(0)
-        if is_a_new_hour or station.has_a_new_layout():
+        if is_a_new_hour or station.has_news_to_save():
             station.save()
             station.view.tell()
         if is_a_new_hour:

@@ -11,7 +11,7 @@ from micronilm.home.kinds import KINDS, kind_called
 from micronilm.service.config import Config
 from micronilm.service.feed import Feed
 from micronilm.service.learning import Learning
-from micronilm.service.parts import parts_of, put_away
+from micronilm.service.parts import parts_of, put_away, runs_today
 from micronilm.service.sending import Sending
 from micronilm.service.state import REPORT, State
 from micronilm.service.web.site import Word, file_routes
@@ -74,6 +74,8 @@ class Page:
             "mains_wh": view.mains_wh,
             "parts": [asdict(part) for part in parts_of(self._feed.station, is_known=present.parts_age_s is not None)],
             "put_away": put_away(home),
+            "runs": runs_today(self._feed.station),
+            "alerts": [],
             "status": self._learning.status(),
             "kinds": {kind: said.get(kind) for kind in KINDS},
             "report": str(report.stat().st_mtime_ns) if report.exists() else None,
