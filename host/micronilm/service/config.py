@@ -36,6 +36,7 @@ _TLS_PORT = 8883
 _REMOTE = "remote"
 _SOURCE_SECTIONS = {Series(role).setting() for role in Role}
 _USUAL_UNITS = ("W", "kW", "VA", "kVA", "Wh", "kWh")
+_PER_KWH = re.compile(r".*/ ?[km]wh|", re.IGNORECASE)  # or no unit, as an input_number has
 _FOR_A_BOARD = {"board", "event_w", "mains", "clamps", "voltage", "wifi", "ble"}  # so that a meter.toml will do
 
 
@@ -198,6 +199,10 @@ class Prices(_Section):
 
     def terms(self, folder: Path) -> dict[str, Any]:
         return terms_from(self.model_extra or {}, folder, *Prices.model_fields)
+
+    def takes_unit(self, unit: str) -> bool:
+        """Whether an entity that is in this unit gives prices."""
+        return bool(_PER_KWH.fullmatch(unit)) or "price_unit" in self.terms(Path())
 
     def entities(self) -> dict[str, str]:
         """By the term that each stands for."""

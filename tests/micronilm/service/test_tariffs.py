@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import nullcontext
 from unittest.mock import AsyncMock, patch
 
 import pytest
@@ -12,6 +13,7 @@ from micronilm.service.history import History
 from micronilm.service.jobs import Job
 from micronilm.service.jobs.report import write_report
 from micronilm.service.jobs.tariffs import check_prices
+from micronilm.service.sources.prices import PriceEntities
 from micronilm.service.state import HISTORY, REPORT, WORK
 from rigs.home_assistant import HomeAssistantCore
 from rigs.service import MORNING_S, parts, replayed
@@ -93,6 +95,55 @@ def test_a_tariff_that_has_passed_stops_no_later_start(tmp_path):
             with patch("micronilm.service.jobs.do", AsyncMock()) as do:
                 asyncio.run(service.learning.check_prices())
             assert do.call_count == checks and service.station.save()
+
+
+class PriceSensor:
+    """A connection to a Home Assistant whose recorder has these (unix time, price). The last is its state."""
+
+    def __init__(self, unit, *recorded):
+        self.rows = [{"lu": at_s, "s": str(price), "a": {"unit_of_measurement": unit}} for at_s, price in recorded]
+        self.ask, self.unheard = AsyncMock(), [{"sensor.price": self.rows[-1] | {"lc": recorded[-1][0]}}]
+
+    async def recorded(self, _entity, first_s, end_s, with_start):
+        return [row for row in self.rows if first_s <= row["lu"] < end_s]
+
+    async def changes(self):
+        return self.unheard.pop() if self.unheard else await asyncio.Future()
+
+
+def follow(folder, terms, sensor, *times_s):
+    """From the first time to the last, when the power is cut."""
+
+    async def pass_the_time(service):
+        service.clock.now_s = times_s[0]
+        with patch("micronilm.service.sources.prices.connected", lambda *_: nullcontext(sensor)):
+            link = PriceEntities(service.config.home_assistant, service.config, service.feed, service.state.notes)
+        following = asyncio.create_task(link.keep_up())
+        for service.clock.now_s in times_s:
+            for _ in range(5):
+                await asyncio.sleep(0)
+        assert service.station.save()
+        return following.done() and str(following.exception())
+
+    always_noting = patch("micronilm.service.sources.prices._NOTED_EVERY_S", 0)
+    with always_noting, parts(folder / "state", f"{STDIN}{ACCESS}[report]\n{terms}") as service:
+        return asyncio.run(pass_the_time(service))
+
+
+def test_the_recorders_prices_outlast_a_start_that_was_refused_for_their_unit(folder):
+    recorded, now_s = [(MORNING_S, 0.11), (MORNING_S + 2 * HOUR_S, 0.23)], MORNING_S + 5 * HOUR_S
+    assert "price_unit" in follow(folder, ENTITY, PriceSensor("€", *recorded), now_s)
+    assert "has given no price" in reported(folder, ENTITY)[1]
+    assert not follow(folder, terms := ENTITY + 'price_unit = "kWh"', PriceSensor("€", *recorded), now_s + 60)
+    assert f"€{3 * 0.11 + 7 * 0.23:.2f}" in reported(folder, terms)[0]
+
+
+def test_a_power_cut_loses_no_price_that_has_stood_for_longer_than_the_recorder_remembers(folder):
+    set_s, cut_s = MORNING_S - 90 * 24 * HOUR_S, MORNING_S + 5 * HOUR_S
+    follow(folder, ENTITY, PriceSensor("EUR/kWh", (set_s, 0.31)), set_s + 60, cut_s)
+    follow(folder, ENTITY, PriceSensor("EUR/kWh", (cut_s + HOUR_S, 0.31)), cut_s + HOUR_S + 60)
+    page, problem = reported(folder, ENTITY)
+    assert "€3.10" in page and not problem
 
 
 @pytest.mark.slow

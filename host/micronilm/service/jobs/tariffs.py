@@ -25,7 +25,10 @@ def tariffs_for(job: Job, *if_no_price: tuple[int, float, str]) -> list[Tariff]:
     """The owner's first. Files are read anew each time, so another program can keep them up to date."""
     history, terms = History(job.state / HISTORY), job.prices.terms(job.folder)
     for term, entity in job.prices.entities().items():
-        stored = history.prices(entity)
+        stored = [
+            (since_s, price if job.prices.takes_unit(unit) else None, unit)
+            for since_s, price, unit in history.prices(entity)
+        ]
         if not (known := [row for row in stored if row[1] is not None]) and not if_no_price:
             raise MicronilmError(f"{entity} has given no price yet; check it in Home Assistant")
         terms[term] = _listed(entity, pd.DataFrame(stored if known else if_no_price))

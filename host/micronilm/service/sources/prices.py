@@ -1,7 +1,7 @@
 """Prices from Home Assistant's entities. They are stored as they change, since a recorder soon forgets them."""
 
+import asyncio
 import logging
-import re
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -16,7 +16,7 @@ from micronilm.table.units import DAY_S
 
 _log = logging.getLogger(__name__)
 
-_PER_KWH = re.compile(r".*/ ?[km]wh|", re.IGNORECASE)  # or no unit, as an input_number has
+_NOTED_EVERY_S = 600
 
 
 class PriceEntities(Link):
@@ -25,11 +25,12 @@ class PriceEntities(Link):
         super().__init__(" ".join([settings.url, "prices", *self._ids]), notes, feed.station.view)
         self._connected = partial(connected, settings, feed.called)
         self._clock, self._history = feed.clock, feed.station.history
-        self._takes_any_unit = "price_unit" in config.report.terms(config.folder)
+        self._is_a_price = config.report.takes_unit
         self._states: dict[str, tuple[str, str]] = {}  # each with its unit, as last heard on this connection
         self.caught_up.set()  # nothing is learned from prices
 
     async def _converse(self) -> None:
+        noting = asyncio.create_task(self._keep_noting())
         try:
             async with self._connected() as connection:
                 for entity in self._ids:
@@ -43,12 +44,20 @@ class PriceEntities(Link):
                     self._view.complain(self._fault(), self)
                     self._hear(await connection.changes())
         finally:
+            noting.cancel()
             for entity in self._states:
                 self._store(entity, self._clock.unix_s(), "unavailable", "")
             self._states.clear()
 
+    async def _keep_noting(self) -> None:
+        """That the prices still hold. After a power cut, the recorder may not remember one that seldom changes."""
+        while True:
+            await asyncio.sleep(_NOTED_EVERY_S)
+            for entity in self._states:
+                self._notes.recorded[f"price {entity}"] = entity, max(self._clock.unix_s(), self._stored_s(entity))
+
     async def _store_past(self, connection: Connection, entity: str) -> None:
-        """What the recorder has forgotten since the last stored price is a hole."""
+        """What the recorder has forgotten since it was last followed is a hole."""
         now_s = self._clock.unix_s()
         if stored_s := self._stored_s(entity):
             self._store(entity, stored_s + 1, "unavailable", "")
@@ -68,20 +77,17 @@ class PriceEntities(Link):
                 self._store(entity, change.get("lc") or self._clock.unix_s(), *self._states[entity])
 
     def _store(self, entity: str, changed_s: float, state: str, unit: str) -> None:
+        """In any unit, since the owner may yet say what that is."""
         price, since_s = None, max(int(changed_s), self._stored_s(entity))
-        if self._is_a_price(unit):
-            with suppress(ValueError):
-                price = reading_of(state)[0]
+        with suppress(ValueError):
+            price = reading_of(state)[0]
         self._history.add_price(entity, since_s, price, unit)
         self._notes.recorded[f"price {entity}"] = entity, since_s
 
     def _stored_s(self, entity: str) -> int:
-        """The time of its latest row; 0 if it has none, or if a wrong clock dated that."""
+        """How far it has been followed; 0 if not at all, or if a wrong clock dated that."""
         _, stored_s = self._notes.recorded.get(f"price {entity}", (entity, 0))
         return stored_s if stored_s <= self._clock.unix_s() + DAY_S else 0
-
-    def _is_a_price(self, unit: str) -> bool:
-        return self._takes_any_unit or bool(_PER_KWH.fullmatch(unit))
 
     def _fault(self) -> str:
         advice = "choose the sensor of a kWh's price, in a unit such as EUR/kWh"
