@@ -110,10 +110,11 @@ class History(Database):
             query = "SELECT time, price, unit FROM prices WHERE entity = ? ORDER BY time"
             return database.execute(query, [entity]).fetchall()
 
-    def hours(self, series: str, now_s: int | None = None) -> list[int]:
+    def hours(self, series: str, now_s: int | None = None, shelf: Shelf = LOADS) -> list[int]:
         """Those that have readings, oldest first. Given the time, none that a wrong clock put far from it."""
         with self._opened() as database:
-            rows = database.execute("SELECT hour FROM hours WHERE series = ? ORDER BY hour", [series]).fetchall()
+            query = f"SELECT hour FROM {shelf.table} WHERE series = ? ORDER BY hour"
+            rows = database.execute(query, [series]).fetchall()
         return [hour for (hour,) in rows if now_s is None or now_s - _REACH_S <= hour * HOUR_S <= now_s + DAY_S]
 
     def read(self, series: str, hours: list[int], shelf: Shelf = LOADS) -> bytes:

@@ -22,11 +22,12 @@ if TYPE_CHECKING:
 
 Span = tuple[int, int, Flows | None]  # the first second, how many, and their mean
 
+SEARCHED_HOURS = 28 * 24
+
 _HINDSIGHT_S = 300
 _AT_ONCE_S = 900  # each look costs about a tenth of a second
 _GOOD_FOR_S = 6 * HOUR_S  # of one look
 _STEP_S = 10
-_SEARCHED_HOURS = 28 * 24
 _SEARCH_EVERY_S = 3 * HOUR_S
 
 
@@ -36,7 +37,7 @@ def panels_in(history: History, hours: list[int]) -> "Panels | None":
         return None
     from micronilm.service.panels import Panels
 
-    return Panels.found_in(history, hours[-_SEARCHED_HOURS:])
+    return Panels.found_in(history, hours[-SEARCHED_HOURS:])
 
 
 class Sun:

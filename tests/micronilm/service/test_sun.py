@@ -1,5 +1,6 @@
 """A grid that exports, with no inverter given."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
@@ -11,7 +12,7 @@ from micronilm.households.place import Place
 from micronilm.service.exporting import export
 from micronilm.service.history import MAINS, History
 from micronilm.service.jobs import Job
-from micronilm.service.jobs.tables import import_table, pieces_of
+from micronilm.service.jobs.tables import hides_panels, import_table, pieces_of
 from micronilm.table.flows import solar_is_estimated
 from rigs.service import START_S, parts, replayed
 from tools.service.process import Served
@@ -67,6 +68,26 @@ def test_the_history_takes_no_estimate_for_a_measurement(tmp_path, home):
     history = History(tmp_path / "history.sqlite")
     [stored] = pieces_of(job, history.hours(MAINS), {})
     assert history.flows() == ["grid"] and stored["mains"][::6].tolist() == home["grid"][:PAST].clip(lower=0).tolist()
+
+
+@pytest.mark.parametrize("is_metered_first", [False, True])
+def test_the_days_without_the_inverter_keep_their_estimate_beside_those_with_it(tmp_path, home, is_metered_first):
+    metered, unmetered = (home[:1440], home[1440:]) if is_metered_first else (home[PAST:], home[:PAST])
+    with_a_past(tmp_path, metered[["time", "grid", "solar"]])
+    job = with_a_past(tmp_path, unmetered[["time", "grid"]])
+    history = History(tmp_path / "history.sqlite")
+    [stored] = pieces_of(job, history.hours(MAINS), {})
+    minutes = stored[::6].reset_index(drop=True)
+    assert minutes["solar"][metered.index].tolist() == metered["solar"].tolist() and solar_is_estimated(stored)
+    assert minutes["mains"][unmetered.index].sum() == approx(unmetered["mains"].sum(), rel=0.15)
+    assert hides_panels(job, [*(unmetered["time"] // 3600).unique().tolist()])
+
+
+def test_a_month_with_no_export_does_not_hide_the_summers_panels(tmp_path, home):
+    winter = pd.DataFrame({"time": START_S + 100 * 86_400 + 600 * np.arange(29 * 144)})
+    with_a_past(tmp_path, winter.assign(mains=300 + winter.index % 7))
+    job = with_a_past(tmp_path, home[["time", "grid"]])
+    assert hides_panels(job, History(tmp_path / "history.sqlite").hours(MAINS))
 
 
 @pytest.mark.slow

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from micronilm.discovery.solar import with_solar
 from micronilm.importing.loading import as_pieces
 from micronilm.service.history import LOADS, MAINS, SIGNED, UNKNOWN, History, Shelf
 from micronilm.service.jobs import Answer, Job
 from micronilm.service.state import HISTORY
-from micronilm.service.sun import panels_in
+from micronilm.service.sun import SEARCHED_HOURS, panels_in
 from micronilm.table.flows import (
     BATTERY,
     BOTH_WAYS,
@@ -22,7 +23,9 @@ from micronilm.table.flows import (
     carried_names,
     grid_of,
     load_name,
+    sends_power_out,
     solar_is_estimated,
+    with_estimated_solar,
 )
 from micronilm.table.frames import appliance_names, peeked, quantity_of
 from micronilm.table.spans import Floats, Spans, spans_of
@@ -57,9 +60,46 @@ def import_table(job: Job) -> Answer:
 
 
 def pieces_of(job: Job, hours: list[int], plugs: Mapping[str, str]) -> Iterator[pd.DataFrame]:
+    """As they were stored. If the panels had a meter in only some of these hours, the others have an estimate."""
+    pieces, unmetered = _stored_pieces(job, hours, plugs), _without_inverter(job, hours)
+    if unmetered == hours or not hides_panels(job, unmetered):
+        return pieces
+    estimates = with_solar(map(lacking_solar, _stored_pieces(job, unmetered, {})))
+    solar_w = pd.concat(piece.set_index("time")[SOLAR] for piece in estimates)
+    return (_partly_estimated(piece, solar_w.reindex(piece["time"]).to_numpy()) for piece in pieces)
+
+
+def hides_panels(job: Job, hours: list[int]) -> bool:
+    """Whether these hours have panels and no inverter, by the last weeks that export: a winter's may not."""
+    history = History(job.state / HISTORY)
+    if GRID not in history.flows() or _without_inverter(job, hours) != hours:
+        return False
+    for end in range(len(hours), 0, -SEARCHED_HOURS):
+        weeks = hours[:end][-SEARCHED_HOURS:]
+        grid_w = [piece[GRID].to_numpy() for piece in _stored_pieces(job, weeks, {})]
+        if grid_w and sends_power_out(np.concatenate(grid_w)):
+            return panels_in(history, weeks) is not None
+    return False
+
+
+def _without_inverter(job: Job, hours: list[int]) -> list[int]:
+    history = History(job.state / HISTORY)
+    metered = {hour for name in (SOLAR, BATTERY) for hour in history.hours(name, shelf=SIGNED)}
+    return [hour for hour in hours if hour not in metered]
+
+
+def _partly_estimated(piece: pd.DataFrame, solar_w: Floats) -> pd.DataFrame:
+    """`solar_w` is NaN in the rows that were measured."""
+    is_measured = np.isnan(solar_w)
+    mended = with_estimated_solar(piece, np.where(is_measured, piece.get(SOLAR, 0), solar_w))
+    return mended.assign(mains=np.where(is_measured, piece[MAINS], mended[MAINS]))
+
+
+def _stored_pieces(job: Job, hours: list[int], plugs: Mapping[str, str]) -> Iterator[pd.DataFrame]:
     """A row for each period in which the mains is mostly known. Plugs that share a name are added up."""
     history = History(job.state / HISTORY)
-    flows = history.flows()
+    has_inverter = _without_inverter(job, hours) != hours
+    flows = [name for name in history.flows() if has_inverter or name not in (SOLAR, BATTERY)]
     for batch in _batches(hours):
         times_s = np.add.outer(np.array(batch) * HOUR_S, np.arange(0, HOUR_S, PERIOD_S)).ravel()
         mains_w = _seconds(history, MAINS, batch, LOADS)
@@ -73,11 +113,6 @@ def pieces_of(job: Job, hours: list[int], plugs: Mapping[str, str]) -> Iterator[
         piece.attrs |= {"quantity": job.quantity, LACKS_SOLAR: False}
         if len(piece):
             yield piece
-
-
-def hides_panels(job: Job, hours: list[int]) -> bool:
-    history = History(job.state / HISTORY)
-    return not {SOLAR, BATTERY} & {*history.flows()} and panels_in(history, hours) is not None
 
 
 def lacking_solar(piece: pd.DataFrame) -> pd.DataFrame:
