@@ -128,7 +128,7 @@ def _chosen(home: BoardFinds | Home, text: str) -> Appliance | Find:
         return choose(home.listed(), text)
     if (appliance := home.called(text)) is None:
         raise MicronilmError(_NO_SUCH.format(text))
-    return home.whole(appliance)
+    return home.standing(appliance.identity)
 
 
 @contextmanager

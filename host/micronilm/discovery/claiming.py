@@ -41,6 +41,8 @@ def add_recognised(draft: Draft, recognised: list[Recognised]) -> None:
 
 
 def _suggestion(home: Home, one: Recognised, is_owned: bool) -> str:
+    if (earlier := home.having(kind=one.kind)) and home.is_rejected(earlier):
+        return earlier.suggestion  # it stays what its owner rejected
     if is_owned or one.confidence >= SURE:
         return next((name for name in home.has if kind_called(name) == one.kind), one.kind)
     return UNKNOWN

@@ -19,7 +19,8 @@ def describe(home: Home, result: Iterable[pd.DataFrame], zone: tzinfo) -> None:
     """The home also remembers the result, so that names which are given later can be put on it."""
     appliances, (first, result) = home.listed(), peeked(result)
     labels = {appliance.label: appliance.identity for appliance in appliances}
-    home.remember(result_key(first), labels)
+    key = result_key(first)  # an earlier result of the same readings has it too
+    home.remember(key, home.headings.get(key, {}) | labels)
     counters = [RunCounter(kind_called(label)) for label in labels]
     joules, seconds, end_s = np.zeros(len(labels) + 1), 0.0, 0
     for rows in spans_of(result, [*labels, "mains"]):

@@ -119,8 +119,9 @@ class Home:
 
     @property
     def lacked_kinds(self) -> list[str]:
-        """The recogniser would only find a rejected appliance again."""
-        rejected = (one.kind for one in self.appliances if one.kind in KINDS and self.is_rejected(one))
+        """To reject an appliance is to lack its kind, unless it was shown as an unknown load."""
+        known = (one for one in self.appliances if one.kind in KINDS and (one.is_recognised or one.name))
+        rejected = (one.kind for one in known if self.is_rejected(one))
         return [*dict.fromkeys([*self.lacks, *rejected])]
 
     @property
@@ -163,13 +164,14 @@ class Home:
 
     def name(self, identity: int, name: str) -> int:
         """Gives a name, or with "" takes it off. Another's name merges it into that one, whose number is returned."""
-        appliance, name = self._standing(identity), checked(name)
+        appliance, name = self.standing(identity), checked(name)
         kind = kind_called(appliance.suggestion)
         confirms = kind and not appliance.is_recognised and meaning(name) == meaning(appliance.unnamed_label)
         if confirms:  # "fridge 5" is the fridge, which the recogniser must not add a second time
             name = appliance.suggestion
-        namesake = self.labelled(name or appliance.unnamed_label)
-        if namesake and namesake is not appliance:
+        if not name:
+            self._refuse_if_taken(appliance.unnamed_label, appliance)
+        elif (namesake := self.labelled(name)) and namesake is not appliance:
             self.merge(appliance, namesake)
             return namesake.identity
         self._refuse_if_a_number(name, appliance)
@@ -183,15 +185,14 @@ class Home:
             part.fate, part.part_of = fate, into.identity
 
     def forget(self, identity: int) -> None:
-        self._standing(identity).fate = Fate.REJECTED
+        self.standing(identity).fate = Fate.REJECTED
 
     def undo(self, identity: int) -> None:
         """Takes back the merge or the rejection of this appliance."""
         appliance = self[identity]
         if appliance not in self.put_away():
             raise MicronilmError(f"{appliance.label} is neither merged nor rejected, so there is nothing to take back")
-        if appliance.fate == Fate.MERGED and self.labelled(appliance.label):
-            raise MicronilmError(f"another appliance is called {appliance.label}; rename that one first")
+        self._refuse_if_taken(appliance.label, appliance)
         appliance.fate, appliance.part_of = Fate.OWN, 0
         if appliance.kind in self.lacks and not appliance.name:
             self.lacks.remove(appliance.kind)
@@ -227,7 +228,7 @@ class Home:
         """A mark called "Oven" belongs to the recognised oven, whatever that is called."""
         if appliance := self.labelled(name):
             return appliance
-        new = {"description": "marked; run `discover` again", "is_seen": False}
+        new = {"description": "marked, and not yet looked for", "is_seen": False}
         if not (kind := kind_called(name)):
             return self.add(0, name=name, **new)
         appliance = self.having(kind=kind) or self.add(0, kind=kind, **new)
@@ -243,10 +244,21 @@ class Home:
                     one.suggestion, one.confidence = UNKNOWN, 0
                 self.merge(one, shown.setdefault(meaning(one.label), one))
 
-    def _standing(self, identity: int) -> Appliance:
-        if self.is_rejected(whole := self.whole(self[identity])):
-            raise MicronilmError(f"{whole.label} was rejected; take that back first")
+    def standing(self, identity: int) -> Appliance:
+        """The one that a word on this number is about. It never falls on another that this was merged into."""
+        appliance = self[identity]
+        while appliance.fate == Fate.ABSORBED:
+            appliance = self[appliance.part_of]
+        if self.is_rejected(whole := self.whole(appliance)):
+            way_back = "take that back" if whole.fate == Fate.REJECTED else "say that the home has one"
+            raise MicronilmError(f"{whole.label} was rejected; {way_back} first")
+        if appliance is not whole:
+            raise MicronilmError(f"{appliance.label} is merged into {whole.label}; choose that, or undo the merge")
         return whole
+
+    def _refuse_if_taken(self, label: str, own: Appliance) -> None:
+        if (namesake := self.labelled(label)) and namesake is not own:
+            raise MicronilmError(f"another appliance is called {label}; rename that one first")
 
     def _refuse_if_a_number(self, name: str, own: Appliance | None) -> None:
         """Or a later find would be taken for it."""

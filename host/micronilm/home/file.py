@@ -106,5 +106,6 @@ def check_home_output(path: Path, home: Home | None, declared: Iterable[str] = (
 def _said(home: Home) -> set[object]:
     """A kind stands for whatever was said of it, since `--has` and `--lacks` may change that."""
     kinds = {(kind_called(kind),) for kind in (*home.has, *home.lacked_kinds)}
-    spoken_of = (one for one in home.appliances if home.is_named(one) or (one.fate == Fate.REJECTED and not one.kind))
+    rejected = (one for one in home.appliances if one.fate == Fate.REJECTED and one.kind not in home.lacked_kinds)
+    spoken_of = (*filter(home.is_named, home.appliances), *rejected)
     return {*kinds, *(one.name or one.identity for one in spoken_of), *((m.since_s, m.until_s) for m in home.marks)}

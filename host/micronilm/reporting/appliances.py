@@ -23,6 +23,14 @@ _log = logging.getLogger(__name__)
 
 _PLAIN_NAMES = {"always_on": "Always on", "other": "Everything else"}
 _TRUSTED_FROM = 90  # per cent; a guess below this carries a question mark wherever it is shown
+_LEFT_OFF = (
+    "This result was not saved with these finds, so what you said of %s may be of another load, and is left off. "
+    "Make the result again with `discover --finds`."
+)
+_BY_NUMBER = (
+    "What you said of %s is put on by number, as the earlier release that saved these finds kept no note of its "
+    "results. If this one is from another `discover`, make it again with `discover --finds`."
+)
 
 
 class Basis(StrEnum):
@@ -94,19 +102,21 @@ class Naming:
 def _owners(first: pd.DataFrame, home: Home) -> dict[str, known.Appliance]:
     """By heading. Every discovery counts from 1, so a number means something only in a result that the home knows."""
     headings = appliance_names(first)
-    for key in result_key(first), EARLIER:
-        if {*headings} <= (remembered := home.headings.get(key, {})).keys():
-            return {heading: home.whole(home[remembered[heading]]) for heading in headings}
-    called = {heading: one for heading in headings if (one := home.called(heading))}
+    if own := _remembered(headings, home, result_key(first)):
+        return {heading: home.whole(one) for heading, one in own.items()}
+    earlier = _remembered(headings, home, EARLIER)
+    called = earlier or {heading: one for heading in headings if (one := home.called(heading))}
     numbered = [h for h, one in called.items() if _suggestion_in(h) or h.rpartition("_")[2] == str(one.identity)]
     spoken_of = {one.identity for one in home.appliances if home.is_named(one) or home.is_rejected(one)}
     if doubtful := [heading for heading in numbered if called[heading].identity in spoken_of]:
-        _log.warning(
-            "This result was not saved with these finds, so what you said of %s may be of another load, and is left "
-            "off. Make the result again with `discover --finds`.",
-            listed(doubtful),
-        )
-    return {heading: home.whole(one) for heading, one in called.items() if heading not in numbered}
+        _log.warning(_BY_NUMBER if earlier else _LEFT_OFF, listed(doubtful))
+    return {heading: home.whole(one) for heading, one in called.items() if earlier or heading not in numbered}
+
+
+def _remembered(headings: list[str], home: Home, key: str) -> dict[str, known.Appliance]:
+    """All of them, or none."""
+    numbers = home.headings.get(key, {})
+    return {heading: home[numbers[heading]] for heading in headings} if {*headings} <= numbers.keys() else {}
 
 
 def _of_owner(owner: known.Appliance) -> Appliance:

@@ -62,7 +62,7 @@ def in_and_out(net_w: "NDArray[Any]", both_ways_w: "NDArray[Any] | float") -> "t
 
 def load_name(name: str) -> str:
     """The column of an appliance that was given a flow's name before there were flows."""
-    return f"{name}_load" if name.casefold() in FLOWS else name
+    return f"{name}_load" if name.casefold() in CARRIED else name
 
 
 def sends_power_out(net_w: "NDArray[Any]") -> bool:

@@ -7,7 +7,7 @@ import pytest
 
 import micronilm
 from micronilm import MicronilmError
-from micronilm.home.file import load_home
+from micronilm.home.file import EARLIER, load_home
 from micronilm.home.head_start import head_start
 from micronilm.wording import duration, how_often
 from nilmcore.discovery import finds
@@ -200,3 +200,26 @@ def test_a_file_of_release_0_2_0_keeps_all_that_was_said():
     assert (home.has, home.lacks) == (["oven"], ["microwave"])
     assert [home[mark.appliance].label for mark in home.marks] == ["Sauna", "oven"]
     assert {"Urn", "Garage"} <= {find.name for find in finds.listed(head_start(home))}
+
+
+def test_a_result_keeps_its_names_once_the_same_table_is_discovered_again(found, file, first, caplog):
+    home = load_home(file)
+    home.name(pump_of(found).identity, "Pond pump")
+    home = micronilm.discover(first, finds=home).home
+    assert "Pond pump" in micronilm.summarize(found.table, finds=home).kwh and "another load" not in caplog.text
+
+
+def test_a_file_of_release_0_2_0_cannot_vouch_for_a_number(found, file, caplog):
+    home, pump = load_home(file), pump_of(found)
+    home.headings = {EARLIER: home.headings.popitem()[1]}
+    home.name(pump.identity, "Pond pump")
+    assert "Pond pump" in micronilm.summarize(found.table, finds=home).kwh and pump.label in caplog.text
+
+
+def test_a_forgotten_unknown_load_is_left_in_other(found, file, first):
+    home = load_home(file)
+    home.called("dishwasher").suggestion = "unknown"  # as if the recogniser had been unsure
+    home.forget(home.called("dishwasher").identity)
+    later, dishwasher_w = micronilm.discover(first, finds=home), found.table["dishwasher"]
+    gained_w = later.table["other"] - found.table["other"]
+    assert gained_w[dishwasher_w > 0].sum() > 0.8 * dishwasher_w.sum() and not later.home.lacked_kinds

@@ -9,9 +9,10 @@ import pytest
 
 from micronilm import MicronilmError
 from micronilm.discovery.labels import blank_learner
-from micronilm.home.appliances import Appliance, Home
-from micronilm.home.file import home_bytes, home_in
+from micronilm.home.appliances import Appliance, Fate, Home
+from micronilm.home.file import home_bytes, home_in, save_home
 from micronilm.home.names import meaning
+from micronilm.table.flows import CARRIED
 from nilmcore.sections import read_sections
 
 
@@ -106,3 +107,39 @@ def test_no_words_double_an_appliance_or_lose_one(home, seed):
         assert len({*map(meaning, labels(home))}) == len(labels(home))
         assert all(home[number].name == name for number, name in said.items())
         assert all(home.whole(one) in home.listed() or home.is_rejected(one) for one in home.appliances[:6])
+
+
+@pytest.mark.parametrize(("word", "details"), [("name", ["Tea"]), ("forget", [])])
+def test_a_word_on_what_was_merged_does_not_fall_on_the_other(home, word, details):
+    home.merge(home[4], home[2], Fate.ABSORBED)
+    home.name(2, "fridge")
+    for number in 2, 4:
+        with pytest.raises(MicronilmError, match="kettle is merged into fridge"):
+            getattr(home, word)(number, *details)
+    assert labels(home)[0] == "fridge"
+
+
+def test_neither_taking_off_a_name_nor_taking_back_a_rejection_is_a_merge(home):
+    home.name(2, "Tea")
+    home.name(4, "kettle")
+    with pytest.raises(MicronilmError, match="rename that one first"):
+        home.name(2, "")
+    home.forget(2)
+    home.name(1, "tea")
+    with pytest.raises(MicronilmError, match="rename that one first"):
+        home.undo(2)
+    assert not any(one.part_of for one in home.appliances)
+
+
+def test_rejecting_an_unknown_load_says_nothing_of_the_kind_that_it_might_be(home, tmp_path):
+    home.forget(6)
+    assert not home.lacked_kinds
+    save_home(file := tmp_path / "home.nilm", home)
+    with pytest.raises(MicronilmError, match="what you said"):
+        save_home(file, Home(blank_learner()))
+
+
+@pytest.mark.parametrize("name", CARRIED)
+def test_no_appliance_is_taken_for_a_flow(home, name):
+    home.name(4, name)
+    assert home[4].label == f"{name}_load"
