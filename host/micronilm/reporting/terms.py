@@ -1,5 +1,6 @@
 """A tariff as people write it down. It imports nothing heavy, so that `serve` can read its settings."""
 
+import math
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -48,7 +49,7 @@ def terms_from(written: Mapping[str, object], folder: Path, *other_keys: str) ->
     for key, value in terms.items():
         if key not in kinds:
             raise MicronilmError(f"there is no key {key!r}; a tariff has {', '.join([*kinds, *other_keys])}")
-        if not isinstance(value, kinds[key]):
+        if not isinstance(value, kinds[key]) or isinstance(value, float) and not math.isfinite(value):
             raise MicronilmError(
                 f"{key} cannot be {value!r}; write it as for the flag of that name, and rates as a list"
             )

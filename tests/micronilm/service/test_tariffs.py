@@ -2,13 +2,14 @@
 
 import asyncio
 import time
+import tomllib
 from contextlib import nullcontext
 from unittest.mock import AsyncMock, patch
 
 import pytest
 
 from micronilm import MicronilmError
-from micronilm.service.config import load_config
+from micronilm.service.config import config_of, load_config
 from micronilm.service.history import History
 from micronilm.service.jobs import Job
 from micronilm.service.jobs.report import write_report
@@ -87,6 +88,12 @@ def test_a_refusal_names_the_setting_and_not_the_flag(folder):
     check_prices(job_for(folder, ENTITY + "vat = 25"))
     with pytest.raises(MicronilmError, match="with price_unit cents"):
         check_prices(job_for(folder, ENTITY, [(0, 28.5, "")]))
+
+
+@pytest.mark.parametrize("terms", ["price = inf", "price = 0.3\nstanding_charge = nan"])
+def test_an_amount_that_is_no_number_is_refused_with_the_settings(terms):
+    with pytest.raises(MicronilmError, match="cannot be (inf|nan)"):
+        config_of(tomllib.loads(f"{STDIN}[report]\n{terms}"))
 
 
 def test_a_tariff_that_has_passed_stops_no_later_start(tmp_path):
