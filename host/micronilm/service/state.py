@@ -40,6 +40,7 @@ class _Versioned(BaseModel):
 
 class Notes(_Versioned, extra="allow"):  # for what `upgrade` takes out
     quantity: str = "real"
+    unit: str = ""  # in the source's settings, at the last start
     learned_from_s: int = 0  # how much history there was at the last compile
     must_learn: bool = False  # the owner has said or brought something that the model does not know
     outcome: str = ""  # of the last compile, in words

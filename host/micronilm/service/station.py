@@ -57,6 +57,7 @@ class Station:
         self._saved_notes = state.notes.model_copy(deep=True)
         if not had_history:  # so whatever filled an earlier one is read again
             state.notes.imported, state.notes.recorded = "", {}
+        self._follow_the_unit(config.source and config.source.unit or "")
         self.owner = Owner(state, self.view, self._heed_the_owner)
         (engine, key), ledger = self._engine(), resume_ledger(state.folder, self.view)
         upgrade(self.owner, state.notes, ledger, engine, key)
@@ -124,6 +125,12 @@ class Station:
         self.owner.notice_plugs(self.history.plugs())
         if self.owner.revision != revision:
             self._heed_the_owner()
+
+    def _follow_the_unit(self, unit: str) -> None:
+        """Readings with no unit say nothing of their quantity, so it would outlast the setting that gave it."""
+        if self._state.notes.unit.endswith("VA") and not unit:
+            self.measure_as("real")
+        self._state.notes.unit = unit
 
     def _book(self, spans: list[Span]) -> None:
         for span in spans:

@@ -194,6 +194,11 @@ def test_volt_amperes_are_marked_as_apparent(tmp_path):
     assert (outcome.wh, outcome.view.quantity, outcome.problems) == (1120, "apparent", "")
 
 
+def test_volt_amperes_that_were_set_by_mistake_go_with_their_setting(tmp_path):
+    replayed(tmp_path, [(0, 560), (60, 570)], 'unit = "VA"')
+    assert replayed(tmp_path, [(120, 560), (180, 570)]).view.quantity == "real"
+
+
 def test_the_hint_for_a_wrong_key_begins_with_the_likeliest(tmp_path):
     status = {
         f"{phase}_{what}": 1 for phase in "abc" for what in ("current", "voltage", "act_power", "aprt_power", "pf")
