@@ -1,16 +1,25 @@
 """Lists, counts, times and energies in words, for messages and pages."""
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import SupportsInt
 
 _MOST_LISTED = 12
+_PLAIN_NAMES = {"always_on": "Always on", "other": "Everything else"}
 
 
 def listed(names: Iterable[str]) -> str:
     quoted = [repr(name) for name in dict.fromkeys(names)]
     rest = f" and {len(quoted) - _MOST_LISTED} more" if len(quoted) > _MOST_LISTED else ""
     return ", ".join(quoted[:_MOST_LISTED]) + rest
+
+
+def label(name: str) -> str:
+    """`washing_machine` reads better as "Washing machine". Any name that a person styled stays as it is."""
+    if name in _PLAIN_NAMES:
+        return _PLAIN_NAMES[name]
+    return name.replace("_", " ").capitalize() if re.fullmatch(r"[a-z][a-z0-9_]{2,}", name) else name
 
 
 def counted(count: SupportsInt, noun: str) -> str:

@@ -15,7 +15,7 @@ from tools.home_assistant import install
 
 _CORE = Path(install.__file__).with_name("core.py")
 _PATIENCE_S = 120
-_ROWS_AT_ONCE = 10_000  # a recorder that falls far behind gives up
+_ROWS_AT_ONCE = 300  # the time that the recorder takes to store a batch grows with its square
 
 
 class HomeAssistantCore:

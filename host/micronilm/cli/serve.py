@@ -11,6 +11,7 @@ from micronilm.errors import MicronilmError
 
 _CRASHED = 70  # not 1, a refusal, after which the systemd unit does not try again
 _StateFlag = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder that `serve` was given, if any.")]
+_DEMO_PRICES = {"price": 0.30, "currency": "€"}
 
 
 def serve(
@@ -23,7 +24,7 @@ def serve(
 ) -> None:
     """Meter appliances live from a Home Assistant entity, an MQTT topic, a board or standard input."""
     from micronilm.service import running
-    from micronilm.service.config import config_of, load_config
+    from micronilm.service.config import Prices, config_of, load_config
     from micronilm.service.setup.settings_file import SettingsFile
 
     flags = {"web": {name: value for name, value in {"host": host, "port": port}.items() if value}}
@@ -34,7 +35,8 @@ def serve(
         if history:
             raise MicronilmError("the demo brings its own history; leave out --history")
         # Under its own name and in a folder of its own, so that it can touch no real total.
-        settings = settings.model_copy(update={"name": "demo", "source": None, "plugs": {}})
+        prices = Prices.model_validate(_DEMO_PRICES) if settings.report == Prices() else settings.report
+        settings = settings.model_copy(update={"name": "demo", "source": None, "plugs": {}, "report": prices})
         with tempfile.TemporaryDirectory(prefix="micronilm-demo-") as folder:
             running.serve(settings, Path(folder))
     elif config and not state:

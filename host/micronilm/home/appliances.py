@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_MARKS = 1000
+TRUSTED_FROM = 90  # per cent; a guess below this carries a question mark wherever it is shown
 _LONGEST_MARK_S = 86_400
 _MOST_REMEMBERED = 60  # results, and models
 

@@ -11,18 +11,16 @@ import pandas as pd
 
 from micronilm.discovery.labels import REGIONS, load_map
 from micronilm.home import appliances as known
-from micronilm.home.appliances import Home, result_key
+from micronilm.home.appliances import TRUSTED_FROM, Home, result_key
 from micronilm.home.file import EARLIER
 from micronilm.home.kinds import KINDS, kind_called
 from micronilm.table.flows import supply_of
 from micronilm.table.frames import appliance_names
-from micronilm.wording import listed
+from micronilm.wording import label, listed
 from nilmcore.discovery.portrait import UNKNOWN
 
 _log = logging.getLogger(__name__)
 
-_PLAIN_NAMES = {"always_on": "Always on", "other": "Everything else"}
-_TRUSTED_FROM = 90  # per cent; a guess below this carries a question mark wherever it is shown
 _LEFT_OFF = (
     "This result was not saved with these finds, so what you said of %s may be of another load, and is left off. "
     "Make the result again with `discover --finds`."
@@ -51,18 +49,11 @@ class Appliance:
 
     @property
     def is_trusted(self) -> bool:
-        return self.basis in (Basis.MEASURED, Basis.ESTIMATED) or self.confidence >= _TRUSTED_FROM
+        return self.basis in (Basis.MEASURED, Basis.ESTIMATED) or self.confidence >= TRUSTED_FROM
 
     @property
     def label(self) -> str:
         return (self.title or label(self.name)) + ("?" if self.basis == Basis.GUESSED and not self.is_trusted else "")
-
-
-def label(name: str) -> str:
-    """`washing_machine` reads better as "Washing machine". Any name that a person styled stays as it is."""
-    if name in _PLAIN_NAMES:
-        return _PLAIN_NAMES[name]
-    return name.replace("_", " ").capitalize() if re.fullmatch(r"[a-z][a-z0-9_]{2,}", name) else name
 
 
 class Naming:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from importlib.resources import files
 
-from micronilm.reporting.appliances import Basis, label
+from micronilm.reporting.appliances import Basis
 from micronilm.reporting.bill import Bill
 from micronilm.reporting.moving import Move, moves_of
 from micronilm.reporting.parts import Amount, Breakdown, Part
 from micronilm.reporting.tariff import Schedule, Tariff
 from micronilm.reporting.yearly import DAYS_A_YEAR
-from micronilm.wording import duration, energy, power
+from micronilm.wording import duration, energy, label, power
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from itertools import groupby
 
 import jinja2
 
-from micronilm.reporting.appliances import label
 from micronilm.reporting.bill import Bill
 from micronilm.reporting.chart_data import chart_data, timelines
 from micronilm.reporting.findings import are_yearly, findings_of
@@ -21,7 +20,7 @@ from micronilm.reporting.tariff import Tariff
 from micronilm.reporting.yearly import DAYS_A_YEAR
 from micronilm.table.spans import Floats
 from micronilm.table.units import HOUR_S
-from micronilm.wording import counted, duration, energy, how_often, percent, power
+from micronilm.wording import counted, duration, energy, how_often, label, percent, power
 
 _MOST_BYTES = 1_450_000
 _LEAST_TIMELINE_BYTES = 400_000  # many years of many appliances may pass the limit

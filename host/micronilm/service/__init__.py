@@ -2,7 +2,7 @@
 
     sources/ -> feed (readings/) -> station (booking, journal, history) -> broker, web/, exporting
                                        ^                         |
-                                    learning <------- jobs/ (another process)
+                                    learning <------- jobs/ (another process) -> today, tally -> dashboard/
 
 All but jobs/ and exporting runs in one event loop, and imports neither pandas nor numba.
 """

@@ -17,12 +17,13 @@ from micronilm.table.units import DAY_S, HOUR_S
 MAINS = "mains"
 UNKNOWN, UNKNOWN_FLOW = 0xFFFF, -(1 << 31)
 
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS hours (series TEXT, hour INTEGER, known_s INTEGER, watts BLOB, UNIQUE (series, hour));
 CREATE INDEX IF NOT EXISTS coverage ON hours (series, hour, known_s);
 CREATE TABLE IF NOT EXISTS flows (series TEXT, hour INTEGER, known_s INTEGER, watts BLOB, UNIQUE (series, hour));
 CREATE TABLE IF NOT EXISTS prices (entity TEXT, time INTEGER, price REAL, unit TEXT, UNIQUE (entity, time));
+CREATE TABLE IF NOT EXISTS means (time INTEGER PRIMARY KEY, seconds INTEGER, mains INTEGER, grid, solar, battery);
 """
 _MOST_UNSAVED_HOURS = 5000  # 36 to 72 MB, while the disk is full
 _REACH_S = 19 * 365 * DAY_S  # what is dated earlier came from a clock that was not set
@@ -40,6 +41,14 @@ class Shelf(NamedTuple):
 
 
 LOADS, SIGNED = Shelf("hours", "H", UNKNOWN), Shelf("flows", "i", UNKNOWN_FLOW)
+
+
+class Mean(NamedTuple):
+    """Of a time that has no readings. It is too coarse to learn from, so it is kept apart."""
+
+    since_s: int
+    seconds: int
+    flows: Flows
 
 
 class History(Database):
@@ -89,6 +98,21 @@ class History(Database):
             database.executemany("REPLACE INTO prices VALUES (?, ?, ?, ?)", self._unsaved_prices)
         self._unsaved.clear()
         self._unsaved_prices.clear()
+
+    def save_means(self, means: Sequence[Mean]) -> None:
+        rows = ((since_s, seconds, *map(round, flows[:4])) for since_s, seconds, flows in means)
+        with self._opened() as database:
+            database.executemany("REPLACE INTO means VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def has_means(self, since_s: int, until_s: int) -> bool:
+        with self._opened() as database:
+            query = "SELECT 1 FROM means WHERE time >= ? AND time < ?"
+            return bool(database.execute(query, (since_s, until_s)).fetchone())
+
+    def means(self) -> list[Mean]:
+        with self._opened() as database:
+            rows = database.execute("SELECT * FROM means ORDER BY time")
+            return [Mean(since_s, seconds, Flows(*watts)) for since_s, seconds, *watts in rows]
 
     def known_s(self) -> int:
         """How much of the mains is stored."""

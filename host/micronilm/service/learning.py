@@ -13,7 +13,8 @@ from micronilm.home.file import load_home, write_home
 from micronilm.service import jobs
 from micronilm.service.config import Config, Prices
 from micronilm.service.feed import Feed
-from micronilm.service.state import HOME, REPORT, State
+from micronilm.service.state import HOME, REPORT, TALLY, State
+from micronilm.service.today import Reported
 from micronilm.table.units import DAY_S, HOUR_S
 from micronilm.wording import duration
 
@@ -21,6 +22,7 @@ _log = logging.getLogger(__name__)
 
 _FEWEST_S = 2 * DAY_S + HOUR_S  # what the recogniser needs, and some to spare for ragged minutes
 _WEEK_S = 7 * DAY_S
+_REVISED_S = 28 * DAY_S  # of the tally, by a new model that the owner did not ask for
 _LOOK_S = 1
 _COUNT_S = 30
 _PAUSE_S = 5  # after the owner's word, in case more follow
@@ -47,6 +49,9 @@ class Learning:
         self._has_a_reader = not self._may_be_a_replay  # a replay does not wait for a report that nobody has asked for
         self._one_job = asyncio.Lock()
         self.report_revision = 0  # grows when the report has new appliances, and not merely newer readings
+        self.reported = Reported()
+        self.tally_revision = 0
+        self.keeps_a_tally = False
 
     def status(self) -> str:
         if self._doing is None:
@@ -58,7 +63,7 @@ class Learning:
             wait = duration(_FEWEST_S - self._known_s)
             if self._station.view.mode == "model":
                 return f"It can learn again after {wait} more."
-            return f"Whole appliances are recognised after {wait} more. Until then, these are only pulses."
+            return f"Appliances are recognised after {wait} more of readings. Until then, these are early guesses."
         return "About to learn…" if self._is_due() else self._state.notes.outcome
 
     def want_report(self) -> None:
@@ -79,7 +84,7 @@ class Learning:
         if notes.imported != (which := f"{path.resolve()} {stat.st_size} {stat.st_mtime_ns}"):
             answer = await jobs.do(self._job("import", table=path))
             _log.info("%s", answer.words)
-            notes.imported, notes.must_learn = which, True
+            notes.imported, notes.must_learn, notes.tally_from_s = which, True, 0
             self._station.sun.search_soon()
             source = self._config.source
             if answer.quantity == "apparent" and not (
@@ -147,6 +152,8 @@ class Learning:
             if answer.has_model:
                 self._station.use_new_model(load_home(self._state.work() / HOME))
                 self._report_is_wrong = True
+                recent_s = 0 if notes.must_learn else self._feed.clock.unix_s() - _REVISED_S
+                notes.tally_from_s = recent_s if notes.tally_from_s is None else min(notes.tally_from_s, recent_s)
             notes.outcome, notes.learned_from_s, notes.must_learn = answer.words, known_s, False
             self._retry_s = _FIRST_RETRY_S
             self._station.view.complain("", Learning)
@@ -161,9 +168,15 @@ class Learning:
     async def _report(self) -> None:
         began_s = time.monotonic()
         self._doing = "Making the report"
+        tally_from_s = self._state.notes.tally_from_s if self.keeps_a_tally else None
         try:
-            if answer := await self._unless_the_home_changes(self._job("report", is_awaited=self._report_is_wrong)):
+            job = self._job("report", is_awaited=self._report_is_wrong, tally_from_s=tally_from_s)
+            if answer := await self._unless_the_home_changes(job):
                 self._state.keep(REPORT)
+                self.reported = answer.today
+                if tally_from_s is not None:
+                    self._state.keep(TALLY)
+                    self._state.notes.tally_from_s, self.tally_revision = None, self.tally_revision + 1
                 self.report_revision += self._report_is_wrong
                 self._report_is_wrong = False
                 self._station.view.complain(answer.words, REPORT)

@@ -1,10 +1,10 @@
 """The page's list. Its totals always add up to the mains: a part's are its whole's, and the rest are `other`'s."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 from micronilm.home.appliances import Appliance, Home
 from micronilm.service.station import Station
+from micronilm.service.today import midnight_s
 
 
 @dataclass
@@ -43,12 +43,11 @@ def parts_of(station: Station, *, is_known: bool) -> list[Part]:
 
 def runs_today(station: Station) -> list[dict[str, object]]:
     """Newest first, with any that went on past midnight."""
-    home, now = station.owner.home, datetime.fromtimestamp(station.diary.now_s(), station.zone)
-    midnight_s = now.replace(hour=0, minute=0, second=0).timestamp()
+    home, since_s = station.owner.home, midnight_s(station.diary.now_s(), station.zone)
     listed: list[dict[str, object]] = []
     for run in sorted(station.diary.told.runs, key=lambda run: -run.since_s):
         one = home.having(account=run.account)
-        if one and not home.is_rejected(one) and (run.until_s > midnight_s or not run.is_over):
+        if one and not home.is_rejected(one) and (run.until_s > since_s or not run.is_over):
             whole, until_s = home.whole(one), run.until_s if run.is_over else None
             listed.append(
                 {"id": whole.identity, "name": whole.label, "since_s": run.since_s, "until_s": until_s, "wh": run.wh}

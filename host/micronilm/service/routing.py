@@ -3,6 +3,7 @@
 So a rename moves nothing, and a merge, a rejection or an undo only redirects later energy.
 """
 
+import re
 from array import array
 from collections.abc import MutableSequence, Sequence
 from copy import deepcopy
@@ -15,6 +16,7 @@ from micronilm.home.appliances import Appliance, Home
 from micronilm.home.head_start import PINNED, copy_of, pin
 from micronilm.home.kinds import KINDS
 from micronilm.service.owner import Owner
+from micronilm.wording import label
 from nilmcore.discovery.finds import on_probation
 from nilmcore.discovery.portrait import UNKNOWN
 from nilmcore.discovery.slots import LAST_IDENTITY
@@ -55,7 +57,7 @@ class Routing(Engine):
         self.engine.save()
         self._keep_up()
         self._owner.save()
-        self.problem = self.engine.problem
+        self.problem = self._in_the_owners_words(self.engine.problem)
 
     def name(self, find: int, name: str) -> int:
         """For a name that is typed into Home Assistant."""
@@ -75,6 +77,11 @@ class Routing(Engine):
             for appliance in home.appliances:
                 appliance.find = finds.get(appliance.identity, 0)
         return home
+
+    def _in_the_owners_words(self, notice: str) -> str:
+        """A model knows its parts only by the names that they had."""
+        names = {part: label(self._home.whole(self._home[number]).label) for part, number in self.identities.items()}
+        return re.sub(r"(^|, )(.+?)(?= has not)", lambda said: said[1] + names.get(said[2], said[2]), notice)
 
     def _keep_up(self) -> None:
         if self.engine.names is not self._followed:

@@ -14,6 +14,7 @@ from micronilm.discovery.recogniser.weights import chosen_weights
 from micronilm.errors import MicronilmError
 from micronilm.service.broker import Broker
 from micronilm.service.config import Config
+from micronilm.service.dashboard.keeper import Keeper
 from micronilm.service.feed import Clock, Feed
 from micronilm.service.history import History
 from micronilm.service.learning import Learning
@@ -105,6 +106,9 @@ class _Service:
         self._links: list[Link] = [link for link in (entities, prices, board, broker) if link]
         self._sending = Sending(board, state, self._station) if board else None
         self._page = Page(config, state, feed, self._learning, self._sending)
+        if config.home_assistant and source and not source.stdin:  # whose readings may be of any time
+            self._page.keeper = Keeper(config.home_assistant, config, state, self._station.owner, self._learning)
+            self._learning.keeps_a_tally = True
         self._has_begun = asyncio.Event()
         if setup:
             self._page.can_set_up = setup.is_starting = True
@@ -166,7 +170,8 @@ class _Service:
             await asyncio.to_thread(self._demo.store_the_past, History(self._state.path / HISTORY))
         for link in self._links:
             await link.caught_up.wait()
-        await self._learning.keep_learning()
+        keeper = self._page.keeper
+        await _until_one_ends([self._learning.keep_learning(), *([keeper.keep_up()] if keeper else [])])
 
     async def _read_lines(self) -> None:
         await Lines(self._feed, self._learn_if_due).read(standard_input())

@@ -8,6 +8,7 @@ import sqlite3
 from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -23,6 +24,7 @@ _log = logging.getLogger(__name__)
 
 MODEL, HOME, REPORT, TOKEN = "model.nilm", "home.nilm", "report.html", "token"
 SETTINGS = "serve.toml"  # unless `--config` names others
+TALLY = "tally.json"
 HISTORY, JOURNAL = "history.sqlite", "journal.sqlite"
 WORK = ".serve-work"  # a folder for what a job is given and makes
 BOARD = "board"  # among a home's headings: what a board's totals were last called
@@ -30,12 +32,20 @@ BOARD = "board"  # among a home's headings: what a board's totals were last call
 _NOTES = "serve.json"
 _VERSION = 1
 _ALSO_MADE_BY_COMMANDS = (MODEL, HOME, REPORT)
-_REPLACED = (*_ALSO_MADE_BY_COMMANDS, TOKEN, _NOTES, BASE_PATH, RECENT_PATH, RUNS_PATH, ROLL_PATH, FINDS)
+_REPLACED = (*_ALSO_MADE_BY_COMMANDS, TOKEN, TALLY, _NOTES, BASE_PATH, RECENT_PATH, RUNS_PATH, ROLL_PATH, FINDS)
 _NAMES = {HISTORY, JOURNAL, WORK, *(name + ending for name in _REPLACED for ending in ("", ".new", ".bad"))}
 
 
 class _Versioned(BaseModel):
     version: int = _VERSION
+
+
+class Published(BaseModel):
+    """Our statistics in Home Assistant."""
+
+    wish: Literal["written", "shown", "none"] = "written"  # the second is in the Energy dashboard too
+    node: str = ""  # the name in their ids, while there may be any
+    listed: list[str] = []  # those that we have put in the dashboard
 
 
 class Notes(_Versioned, extra="allow"):  # for what `upgrade` takes out
@@ -51,6 +61,8 @@ class Notes(_Versioned, extra="allow"):  # for what `upgrade` takes out
     reached: list[str] = []  # links that have worked, and so are waited for if they are down at a start
     written: dict[str, str] | None = None  # by name, the digest of each file that a command might write over
     page: str = ""  # the address at which the page was last served, unless that needed no token
+    tally_from_s: int | None = 0  # from when the tally is out of date
+    published: Published = Published()
 
 
 class State:

@@ -457,12 +457,12 @@ def test_a_host_hears_which_appliance_and_which_span(opened, spring_table, tmp_p
     (tmp_path / "page.html").write_text(render(summary, "Home", None, host=host), "utf-8")
     with opened(tmp_path / "page.html") as tab:
         tab.get_by_text("Name or remove").first.click()
-        tab.get_by_text("Say what ran").click()
-        end_s = int(summary.end.timestamp())
-        said = f'{{"name":"oven","label":"Oven?"}}{{"from":{end_s - 86_400},"to":{end_s}}}'
+        expect(tab.locator("#mark")).to_be_disabled()  # a whole day is no run
+        for button in "Earlier", "Earlier", "Latest", "3 hours", "Say what ran":
+            tab.locator("#timeline").get_by_role("button", name=button, exact=True).click()
+        noon_s = int(summary.end.timestamp()) - 43_200
+        said = f'{{"name":"oven","label":"Oven?"}}{{"from":{noon_s - 5400},"to":{noon_s + 5400}}}'
         expect(tab.locator("#heard")).to_have_text(said)
-        tab.locator("#timeline").get_by_text("Week", exact=True).click()
-        expect(tab.get_by_text("Say what ran")).to_be_disabled()
         assert "micronilm name" not in tab.content()
 
 

@@ -1,6 +1,7 @@
 """The page in real Chromium, on a phone's screen and by touch."""
 
 import asyncio
+import re
 import signal
 
 import pytest
@@ -11,8 +12,10 @@ from micronilm.home.file import load_home
 from micronilm.service.web.guard import Guard
 from micronilm.service.web.server import Page
 from micronilm.service.web.site import application
+from micronilm.wording import label
+from rigs import laundry
 from rigs.phone import WIDTH, phone
-from rigs.service import parts
+from rigs.service import parts, put
 from tools.service.process import STDIN, Served
 
 pytestmark = pytest.mark.slow
@@ -21,7 +24,7 @@ ODD = '<img src=x> "冷蔵庫"'
 
 
 def row(tab, name):
-    return tab.locator("#parts button").filter(has=tab.get_by_text(name, exact=True))
+    return tab.locator("#parts button, #idle button").filter(has=tab.get_by_text(name, exact=True))
 
 
 def answer(tab, name, button="Save"):
@@ -29,11 +32,17 @@ def answer(tab, name, button="Save"):
     tab.get_by_role("button", name=button).tap()
 
 
+async def serve(service, visit):
+    page = Page(service.config, service.state, service.feed, service.learning, None)
+    async with TestServer(application(page.routes(), Guard("right"))) as server:
+        await asyncio.to_thread(visit, str(server.make_url("/")))
+
+
 def test_the_owner_names_merges_rejects_ticks_and_marks(learned_folder):
     with Served(learned_folder, f"{STDIN}[report]\nprice = 0.3\ncurrency = '€'") as served:
         served.write([2500])
         metered = [name for name, part in served.until()["parts"].items() if part["editable"] and part["wh"] == 0]
-        first, second, third = (name.replace("_", " ") for name in metered[:3])
+        first, second, third = map(label, metered[:3])
         with phone(served.link) as tab:
             report = tab.frame_locator("#report")
             expect(tab.locator("#mains")).to_have_text("2.5\xa0kW")
@@ -65,14 +74,17 @@ def test_the_owner_names_merges_rejects_ticks_and_marks(learned_folder):
 
             tab.get_by_text("What the home has").tap()
             tab.get_by_label("car charger").select_option("No")
+            expect(report.locator("#mark")).to_be_disabled()  # a whole day is no run
+            report.get_by_role("button", name="Earlier").first.tap()
             report.get_by_role("button", name="3 hours").first.tap()
             report.get_by_role("button", name="Say what ran").tap()
+            tab.get_by_label("Until").fill("11:15")
             answer(tab, "oven")
-            expect(tab.locator("dialog")).to_be_hidden()
+            expect(tab.locator("#saved")).to_contain_text("Saved: oven from 10:30 to 11:15")
             home = load_home(served.state / "home.nilm")
             assert "car_charger" in home.lacks
             assert [(home[mark.appliance].kind, mark.until_s - mark.since_s) for mark in home.marks] == [
-                ("oven", 3 * 3600)
+                ("oven", 45 * 60)
             ]
 
             expect(report.locator(".card h3", has_text=ODD).first).to_be_visible()  # after a compile, by itself
@@ -92,25 +104,20 @@ def test_the_token_is_asked_for_once(tmp_path):
             tab.goto(url)
             expect(tab.locator("#mains")).to_have_text("300\xa0W")
 
-    async def serve():
-        page = Page(service.config, service.state, service.feed, service.learning, None)
-        async with TestServer(application(page.routes(), Guard("right"))) as server:
-            await asyncio.to_thread(visit, str(server.make_url("/")))
-
     with parts(tmp_path) as service:
         service.play(300, 5)
-        asyncio.run(serve())
+        asyncio.run(serve(service, visit))
 
 
 def test_an_old_reading_is_dimmed_and_a_dead_meters_parts_are_unknown(tmp_path):
     def visit(url):
         with phone(url + "login#right") as tab:
-            expect(tab.locator("h1")).to_have_text("2.2\xa0kW measured", use_inner_text=True, ignore_case=True)
-            expect(tab.locator("h1")).to_have_css("opacity", "1")
+            expect(tab.locator("#reading")).to_have_text("measured 2.2\xa0kW", use_inner_text=True, ignore_case=True)
+            expect(tab.locator("#reading")).to_have_css("opacity", "1")
             wait(13 * 60)
             expect(tab.locator("#age")).to_have_text("Last reading 13 minutes ago")
-            expect(tab.locator("h1")).to_have_css("opacity", "0.35")
-            expect(tab.locator("h1")).to_have_text("2.2\xa0kW", use_inner_text=True)
+            expect(tab.locator("#reading")).to_have_css("opacity", "0.35")
+            expect(tab.locator("#reading")).to_have_text("2.2\xa0kW", use_inner_text=True)
             wait(3 * 3600)
             expect(tab.locator("#mains")).to_have_text("No reading")
             expect(tab.locator("#parts b")).to_have_text(["unknown", "unknown"])
@@ -119,14 +126,37 @@ def test_an_old_reading_is_dimmed_and_a_dead_meters_parts_are_unknown(tmp_path):
         service.clock.now_s += seconds
         service.feed.advance()
 
-    async def serve():
-        page = Page(service.config, service.state, service.feed, service.learning, None)
-        async with TestServer(application(page.routes(), Guard("right"))) as server:
-            await asyncio.to_thread(visit, str(server.make_url("/")))
-
     with parts(tmp_path) as service:
         service.play(2200, 5)
-        asyncio.run(serve())
+        asyncio.run(serve(service, visit))
+
+
+def test_an_alert_and_what_runs_come_first_and_a_run_can_be_corrected(tmp_path):
+    def with_an_alert(route):
+        route.fulfill(json=route.fetch().json() | {"alerts": [{"words": ODD}]})
+
+    def visit(url):
+        with phone(url + "login#right") as tab:
+            expect(tab.locator("#parts bdi")).to_have_text(["Washing machine", "Always on", "Everything else"])
+            expect(tab.locator("#runs span")).to_have_text(["running", re.compile(r"15.min")])
+            tab.locator("#runs button").last.tap()
+            expect(tab.locator("dialog h2")).to_have_text("Was this Washing machine?")
+            answer(tab, "Kiln")
+            expect(tab.locator("#saved")).to_contain_text("Saved: Kiln from 00:0")
+            expect(tab.locator("#runs bdi")).to_have_text(["Washing machine", "Kiln"])
+            tab.route("**/now", with_an_alert)
+            expect(tab.locator("#alerts")).to_have_text(ODD)
+            tab.unroute_all(behavior="wait")
+            assert tab.locator("#alerts").bounding_box()["y"] < tab.locator("#parts").bounding_box()["y"] < 400
+
+    put(tmp_path, "model.nilm", laundry.model(name="washing_machine").data)
+    with parts(tmp_path) as service:
+        for watts, minutes in (100, 5), (2100, 15), (100, 30), (2100, 6):
+            for second in range(60 * minutes):
+                service.play(watts + second % 2, 1)
+        service.station.save()
+        asyncio.run(serve(service, visit))
+        assert [service.owner.home[mark.appliance].name for mark in service.owner.home.marks] == ["Kiln"]
 
 
 def test_the_page_notices_a_service_that_hangs_and_outlives_an_outage(learned_folder):
@@ -139,7 +169,7 @@ def test_the_page_notices_a_service_that_hangs_and_outlives_an_outage(learned_fo
             served.process.send_signal(signal.SIGSTOP)
             try:
                 expect(tab.locator("#problem")).to_have_text("The service does not answer.", timeout=30_000)
-                expect(tab.locator("h1")).to_have_css("opacity", "0.35")
+                expect(tab.locator("#reading")).to_have_css("opacity", "0.35")
             finally:
                 served.process.send_signal(signal.SIGCONT)
             (served.state / "report.html").touch()

@@ -135,7 +135,7 @@ class Panel {
         ],
         series: [{}, ...series, ...(line ? [{ ...bare, ...lineStyle(line) }] : [])],
         hooks: {
-          drawClear: [tint(theme("gap"), (_, at) => totals[at] === null)],
+          drawClear: [tint(theme("gap"), (bin, at) => totals[at] === null && !this.isToCome?.(bin))],
           draw: [tint(theme("veil"), (bin, at) => totals[at] !== null && isPale(bin))],
         },
       },

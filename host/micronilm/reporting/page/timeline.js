@@ -1,6 +1,7 @@
 // The zoomable charts: the stack under the mains, and one estimate against its truth.
 
 const CLOSE_S = 3 * HOUR_S;
+const LONGEST_MARK_S = 12 * HOUR_S; // a wider view holds many runs, and would teach a false appliance
 
 class ZoomPanel extends Panel {
   leastTop = 10;
@@ -30,13 +31,18 @@ class ZoomPanel extends Panel {
       ]),
       ["All", () => this.bounds, () => `${this.bounds}` === `${[this.from, this.to]}`],
     ].map(([text, around, isShown]) => [this.addButton(text, () => this.show(...around(this.centre()))), isShown]);
+    const opening = this.opening(units);
+    followPlace(() => this.move(...(recalled(this.section.id, 2) ?? opening)));
+  }
+
+  /** The last period that is mostly there. */
+  opening(units) {
     const [, unit] = units.find(([, unit]) => unit.days * DAY_S >= 48 * finestFrom(data.end)) ?? [];
-    // The last period that is mostly there.
     let latest = unit && periodAround(unit, Math.max(this.bounds[0], this.bounds[1] - 0.75 * unit.days * DAY_S));
     while (latest && latest[0] > this.bounds[0] && isNearlyEmpty(...latest.map(wallSeconds))) {
       latest = periodAround(unit, latest[0] - 1);
     }
-    followPlace(() => this.move(...(recalled(this.section.id, 2) ?? latest ?? this.bounds)));
+    return latest ?? this.bounds;
   }
 
   centre() {
@@ -115,11 +121,20 @@ class ZoomPanel extends Panel {
 
 class TimelinePanel extends ZoomPanel {
   mark = document.getElementById("mark"); // only on a server's page
+  isToCome = ([from]) => this.mark && from >= data.end;
 
   start() {
-    if (this.mark) this.mark.onclick = () => tellHost("span", { from: this.from, to: this.to });
     if (MADE) this.setLegend([MAINS, MADE, ...LAYERS]);
     super.start();
+    if (!this.mark) return;
+    this.mark.onclick = () => tellHost("span", { from: this.from, to: Math.min(this.to, data.end) });
+    const isToday = Date.now() / 1000 < this.opening()[1];
+    this.addButton(isToday ? "Today" : "Latest", () => this.show(...this.opening()));
+  }
+
+  /** A live page is about today, however little of it there is. */
+  opening(units) {
+    return this.mark ? periodAround(CALENDAR.Day, data.end - 1) : super.opening(units);
   }
 
   layers() {
@@ -152,7 +167,9 @@ class TimelinePanel extends ZoomPanel {
 
   redraw() {
     super.redraw();
-    if (this.mark) this.mark.disabled = this.to - this.from > DAY_S || this.to - this.from < 60;
+    if (!this.mark) return;
+    this.mark.disabled = this.to - this.from > LONGEST_MARK_S || this.to - this.from < 60;
+    this.mark.textContent = this.mark.disabled ? "Zoom to a run to name it" : "Say what ran";
   }
 
   /** Bring a stretch of time into view, from elsewhere on the page. */

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from micronilm.errors import MicronilmError
 from micronilm.service.config import BoardAddress, Prices
 from micronilm.service.state import WORK
+from micronilm.service.today import Reported
 
 
 class Job(BaseModel):
@@ -31,6 +32,7 @@ class Job(BaseModel):
     board: BoardAddress | None = None  # to send to
     renames: dict[str, str] = {}  # of its totals
     is_awaited: bool = True  # otherwise it gives way to all else on the computer
+    tally_from_s: int | None = None  # if the report is to revise the tally
     owner_spoke: bool = False
     home_changed: bool = False
 
@@ -40,6 +42,7 @@ class Answer(BaseModel):
     words: str = ""
     has_model: bool = False  # a better one is in the work folder, with its home
     quantity: str | None = None  # of what was imported
+    today: Reported = Reported()
 
 
 async def do(job: Job) -> Answer:

@@ -19,6 +19,7 @@ from micronilm.service.links import Down, Link
 from micronilm.service.readings.sampler import Memory, Sampler
 from micronilm.service.readings.series import PLUG, UNITS, Flows, Series
 from micronilm.service.sources.payloads import reading_of
+from micronilm.service.sources.statistics import means_for_gaps
 from micronilm.service.sources.websocket import RECORDED_S, Connection, connected, unit_in
 from micronilm.service.state import HISTORY, State
 from micronilm.table.units import HOUR_S
@@ -129,6 +130,7 @@ class Entities(Link):
                         entities = [entity for entity in self._entities if entity.stored_as == name]
                         if all(entity.unit for entity in entities):
                             await self._store_past(connection, name, entities, until_s)
+                    await self._store_means(connection, until_s)
                 return
             except (Down, sqlite3.Error) as error:
                 _log.warning("Home Assistant's history could not be read: %s", error)
@@ -158,6 +160,13 @@ class Entities(Link):
         notes.recorded[reading] = name, until_s
         if name == MAINS:
             self._feed.station.booking.filled_until_s = until_s
+
+    async def _store_means(self, connection: Connection, now_s: int) -> None:
+        units = {entity.series: entity.unit or "" for entity in self._entities if entity.stored_as == MAINS}
+        history = History(self._state.path / HISTORY)
+        if units and all(units.values()) and (means := await means_for_gaps(connection, units, history, now_s)):
+            await asyncio.to_thread(history.save_means, means)
+            self._state.notes.tally_from_s = 0
 
     def _mains_sampler(self, history: History) -> Sampler:
         def store(first_s: int, seconds: int, flows: Flows | None) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from typing import Any
@@ -11,7 +11,7 @@ import aiohttp
 
 from micronilm.service.config import HomeAssistant, tls_context
 from micronilm.service.links import Down, Unwelcome
-from micronilm.table.units import DAY_S
+from micronilm.table.units import DAY_S, HOUR_S
 
 RECORDED_S = 28 * DAY_S  # the most that is asked of a recorder; it keeps ten days, unless it is told otherwise
 
@@ -68,13 +68,38 @@ class Connection:
         """Its states with their attributes; if `with_start`, also the one that it had already."""
         rows = await self.ask(
             "history/history_during_period",
-            start_time=datetime.fromtimestamp(first_s - 0.001, UTC).isoformat(),  # both ends are left out
-            end_time=datetime.fromtimestamp(end_s, UTC).isoformat(),
+            start_time=iso_time(first_s - 0.001),  # both ends are left out
+            end_time=iso_time(end_s),
             entity_ids=[entity],
             include_start_time_state=with_start,
             significant_changes_only=False,
         )
         return list(rows.get(entity, []))
+
+    async def statistics(
+        self,
+        statistic: str,
+        period_s: int,
+        first_s: int,
+        end_s: float,
+        units: Mapping[str, str],
+        types: Sequence[str] = ("change", "mean", "min", "max"),
+    ) -> dict[int, Any]:
+        """By when each hour or each five minutes begins. With no `units`, they are in the entity's present one."""
+        rows = await self.ask(
+            "recorder/statistics_during_period",
+            start_time=iso_time(first_s),
+            end_time=iso_time(end_s),
+            statistic_ids=[statistic],
+            period="hour" if period_s == HOUR_S else "5minute",
+            units=units,
+            types=types,
+        )
+        return {row["start"] // 1000: row for row in rows.get(statistic, [])}
+
+
+def iso_time(unix_s: float) -> str:
+    return datetime.fromtimestamp(unix_s, UTC).isoformat()
 
 
 def unit_in(attributes: dict[str, Any]) -> str:

@@ -1,30 +1,20 @@
-// Shows what is on now, and passes on what the owner says. It follows format.js and asking.js.
+// Shows what is on now, and puts the live page together. It follows format.js, asking.js, today.js and saying.js.
 
 const PARTS_FRESH_S = 60;
 
-const spoken = (name) => name.replaceAll("_", " ");
 const frame = byId("report");
-const dialog = byId("asking");
-const form = dialog.querySelector("form");
 const rows = new Map();
 const menus = new Map();
 
 let now = null;
 let answeredMs = 0;
 let shownReport = null;
-let shownLayout = null;
+let pressedMs = -Infinity;
 
 function sayAge(seconds) {
   const units = Object.entries({ day: DAY_S, hour: HOUR_S, minute: 60 });
   const [unit, unitS] = units.find(([, unitS]) => seconds >= 2 * unitS) ?? ["second", 1];
   return new Intl.RelativeTimeFormat("en").format(-Math.round(seconds / unitS), unit);
-}
-
-/** Returns why it was refused, or "". */
-async function post(path, body = {}) {
-  const { refusal } = await send(path, body);
-  if (!refusal) await refresh();
-  return refusal;
 }
 
 /** A reading goes on ageing while the service is silent. */
@@ -35,7 +25,7 @@ function showAge(isAnswering) {
   byId("basis").hidden = isLate || now.mains === null;
   byId("basis").textContent = now?.is_estimated ? "estimated, with the sun" : "measured";
   byId("basis").classList.toggle("measured", !now?.is_estimated);
-  tell(byId("age"), ageS === null ? "" : `Last reading ${sayAge(ageS)}`);
+  tell(byId("age"), ageS === null || (!isLate && ageS < PARTS_FRESH_S) ? "" : `Last reading ${sayAge(ageS)}`);
 }
 
 async function refresh() {
@@ -48,15 +38,24 @@ async function refresh() {
   const earlier = now;
   [now, answeredMs] = [JSON.parse(answer.text), Date.now()];
   showAge(true);
-  byId("node").textContent = now.node;
+  document.title = `${spoken(now.node)} · micronilm`;
+  tell(byId("flowing"), now.mains === null ? "" : sayFlowing(now.flows));
   byId("mains").textContent = now.mains === null ? "No reading" : sayPower(now.mains);
   byId("demo").hidden = !now.is_demo;
+  byId("beginning").hidden = Boolean(now.report) || !now.status.endsWith("…");
   byId("set-up").hidden = !now.can_set_up;
   byId("send").hidden = !now.can_send;
-  tell(byId("problem"), now.problem);
+  tell(byId("problem"), sentence(now.problem));
   tell(byId("status"), now.status);
   tell(byId("sent"), now.sent);
-  showParts();
+  showToday();
+  showShares();
+  showAlerts();
+  if (performance.now() - pressedMs > POLL_MS / 2) {
+    showParts(); // rows change places, which they must not do under a finger
+    showRuns();
+  }
+  showDashboard(now.dashboard);
   showPutAway(earlier?.put_away);
   showKinds();
   // One that only has newer readings waits to be asked for, so that it does not change under the reader.
@@ -64,31 +63,33 @@ async function refresh() {
   byId("refresh").hidden = now.report === shownReport;
 }
 
-/** Rows keep their places, so that none moves from under a finger. */
+function listOf(part) {
+  if (part.wh === null && !part.is_named) return "unmetered";
+  return !part.editable || part.running || part.watts ? "parts" : "idle";
+}
+
 function showParts() {
-  const isListed = (part) => part.wh !== null || part.is_named;
-  const [listed, unmetered] = [now.parts.filter(isListed), now.parts.filter((part) => !isListed(part))];
-  const layout = JSON.stringify([listed, unmetered].map((parts) => parts.map((part) => part.name)));
-  if (layout !== shownLayout) {
-    shownLayout = layout;
-    rows.clear();
-    for (const { name } of now.parts) rows.set(name, copyOf("part"));
-    byId("parts").replaceChildren(...listed.map(({ name }) => rows.get(name)));
-    byId("unmetered").replaceChildren(...unmetered.map(({ name }) => rows.get(name)));
-    byId("seen").hidden = !unmetered.length;
-    byId("seen").querySelector("summary").textContent = `Other loads that were seen (${unmetered.length})`;
+  const ranked = rankedParts();
+  for (const { name } of ranked) if (!rows.has(name)) rows.set(name, copyOf("part"));
+  for (const list of ["parts", "idle", "unmetered"]) {
+    const names = ranked.filter((part) => listOf(part) === list).map((part) => part.name);
+    redraw(byId(list), names, () => names.map((name) => rows.get(name)));
   }
+  const unmetered = byId("unmetered").children.length;
+  [byId("resting").hidden, byId("seen").hidden] = [!byId("idle").children.length, !unmetered];
+  byId("resting").firstElementChild.textContent = now.parts_age_s === null ? "Appliances" : "Not running";
+  byId("seen").querySelector("summary").textContent = `Other loads that were seen (${unmetered})`;
   const isOld = now.parts_age_s > PARTS_FRESH_S;
   byId("parts").classList.toggle("stale", isOld);
   tell(byId("when"), isOld ? `As of ${sayAge(now.parts_age_s)}` : "Right now");
   for (const part of now.parts) {
-    const button = rows.get(part.name).firstElementChild;
+    const button = painted(rows.get(part.name), part.name).firstElementChild;
     const [title, watts, bar, total] = button.children;
     const [name, guess] = title.children;
     name.textContent = spoken(part.name);
     tell(guess, part.confidence ? `${part.confidence}% guess` : "");
     watts.textContent = sayState(part);
-    total.textContent = part.wh === null ? inPlaceOfTotal(part) : sayEnergy(part.wh / 1000);
+    total.textContent = part.wh === null ? inPlaceOfTotal(part) : sayEnergy(todayWh(part) / 1000);
     bar.style.width = `${now.mains ? Math.min(100, (100 * part.watts) / now.mains) : 0}%`;
     button.classList.toggle("running", part.running);
     button.classList.toggle("idle", !part.watts);
@@ -99,12 +100,30 @@ function showParts() {
 
 function sayState(part) {
   if (part.watts === null) return part.wh === null ? "" : "unknown";
-  return part.watts ? sayPower(part.watts) : "off";
+  if (part.watts || !part.editable) return sayPower(part.watts);
+  return part.running ? "paused" : "off";
 }
 
 function inPlaceOfTotal(part) {
   if (!part.is_named) return part.description;
   return now.must_learn ? "not learned yet" : "not found by itself";
+}
+
+function sayDashboard({ is_shown, is_busy, listed, left_out }) {
+  if (!is_shown) return "See each appliance there, hour by hour, back to the start of your history. Your own devices stay as they are.";
+  if (!listed && !left_out.length) return "They will appear there as soon as they are recognised and written…";
+  if (is_busy) return "Bringing Home Assistant up to date…";
+  const leftOut = left_out.length ? ` Left out, as your own devices may count them: ${left_out.join(", ")}.` : "";
+  return `${listed} added, under its individual devices.${leftOut}`;
+}
+
+function showDashboard(dashboard) {
+  const section = byId("dashboard");
+  section.hidden = !dashboard;
+  if (!dashboard) return;
+  tell(section.querySelector(".small"), dashboard.problem ? "" : sayDashboard(dashboard));
+  tell(section.querySelector(".note"), sentence(dashboard.problem));
+  [byId("add").hidden, byId("remove").hidden] = [dashboard.is_shown, !dashboard.has_any];
 }
 
 function showPutAway(earlier) {
@@ -113,8 +132,8 @@ function showPutAway(earlier) {
   const lines = now.put_away.map(({ id, name, part_of }) => {
     const line = copyOf("undo");
     const [words, button] = line.children;
-    words.textContent = spoken(part_of ? `${name} is part of ${part_of}` : `${name} was removed`);
-    button.onclick = async () => tell(section.querySelector(".note"), await post("undo", { id }));
+    words.textContent = `${spoken(name)} ${part_of ? `is part of ${spoken(part_of)}` : "was removed"}`;
+    button.onclick = async () => tell(section.querySelector(".note"), await post("undo", { id }, `${spoken(name)} is back.`));
     return line;
   });
   section.querySelector("div").replaceChildren(...lines);
@@ -128,7 +147,7 @@ function showKinds() {
       const row = byId("kinds").appendChild(copyOf("kind"));
       const menu = row.querySelector("select");
       row.firstElementChild.textContent = spoken(kind);
-      menu.onchange = async () => tell(byId("refused"), await post("declare", { kind, has: JSON.parse(menu.value) }));
+      menu.onchange = async () => tell(byId("refused"), await post("declare", { kind, has: JSON.parse(menu.value) }, "Saved."));
       menus.set(kind, menu);
     }
     if (menus.get(kind) !== document.activeElement) menus.get(kind).value = String(has);
@@ -143,50 +162,11 @@ async function showReport() {
   [shownReport, frame.hidden, byId("refresh").hidden] = [wanted, false, true];
 }
 
-function ask({ title, about, advice, name = "", save, reject }) {
-  const fault = form.querySelector(".note");
-  const known = now.parts.filter((part) => part.editable).map((part) => part.name);
-  byId("names").replaceChildren(...[...new Set([...known, ...Object.keys(now.kinds)])].map((one) => new Option(one)));
-  form.querySelector("h2").textContent = title;
-  form.querySelector("[value=reject]").hidden = !reject;
-  form.appliance.value = name;
-  tell(byId("about"), about);
-  tell(byId("advice"), advice);
-  tell(fault, "");
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    const act = { save, reject }[event.submitter.value];
-    tell(fault, act ? await act(form.appliance.value) : "");
-    if (fault.hidden) dialog.close();
-  };
-  dialog.showModal();
-}
-
-function askName(appliance) {
-  ask({
-    title: spoken(appliance),
-    about: now.parts.find((part) => part.name === appliance)?.description ?? "",
-    advice: "Save a guess as it is to confirm it. Give it another appliance's name to merge the two.",
-    name: appliance,
-    save: (name) => post("name", { appliance, name }),
-    reject: () => post("reject", { appliance }),
-  });
-}
-
-function askWhatRan({ from, to }) {
-  const style = { weekday: "short", day: "numeric", month: "short", hour: "numeric", minute: "2-digit" };
-  const timeZone = now.timezone ?? undefined;
-  ask({
-    title: "What ran then?",
-    about: new Intl.DateTimeFormat(undefined, { ...style, timeZone }).formatRange(from * 1000, to * 1000),
-    advice: "Runs that look like this one get the name too.",
-    save: (name) => post("mark", { name, since_s: from, until_s: to }),
-  });
-}
-
 frame.onload = () => {
   const page = frame.contentDocument;
   if (!page) return (shownReport = null); // it failed after all, and the next answer brings it again
+  const { parts = [] } = JSON.parse(page.getElementById("data")?.textContent ?? "{}");
+  colours = new Map(parts.map(({ label, colour }) => [label.replace(/\?$/, ""), colour]));
   page.addEventListener("micronilm:appliance", ({ detail }) => askName(detail.name));
   page.addEventListener("micronilm:span", ({ detail }) => askWhatRan(detail));
   for (const link of page.querySelectorAll("a[href^=http]")) link.target = "_blank";
@@ -196,6 +176,13 @@ frame.onload = () => {
 
 byId("refresh").onclick = showReport;
 byId("send").onclick = () => post("send");
+for (const [button, shown] of [["add", true], ["remove", false]]) {
+  byId(button).onclick = async () => {
+    const refusal = await post("dashboard", { shown }, shown ? "Adding them to Home Assistant." : "Removing them.");
+    if (refusal) showSaved(refusal);
+  };
+}
+document.querySelector(".columns").onpointerdown = () => (pressedMs = performance.now());
 
 for (;;) {
   if (!document.hidden || !now) await refresh().catch(console.error);

@@ -9,13 +9,19 @@ from pydantic import Field
 from micronilm.errors import MicronilmError
 from micronilm.home.kinds import KINDS, kind_called
 from micronilm.service.config import Config
+from micronilm.service.dashboard.keeper import Keeper
 from micronilm.service.feed import Feed
+from micronilm.service.journal import Journal
 from micronilm.service.learning import Learning
-from micronilm.service.parts import parts_of, put_away, runs_today
+from micronilm.service.parts import Part, parts_of, put_away, runs_today
 from micronilm.service.sending import Sending
-from micronilm.service.state import REPORT, State
+from micronilm.service.state import JOURNAL, REPORT, State
+from micronilm.service.today import midnight_s, runs_of, today_of
 from micronilm.service.web.site import Word, file_routes
 from micronilm.table.units import LATEST_S
+
+_CLOCKS_DIFFER_S = 60
+_PATIENCE_S = 0.5  # with a job or an export that has the journal
 
 _Time = Annotated[int, Field(ge=0, lt=LATEST_S)]
 
@@ -38,6 +44,10 @@ class _Declare(Word):
     has: bool | None
 
 
+class _Dashboard(Word):
+    shown: bool
+
+
 class _Mark(Word):
     name: str
     since_s: _Time
@@ -49,7 +59,9 @@ class Page:
         self._state, self._view, self._owner, self._learning = state, feed.station.view, feed.station.owner, learning
         self._config, self._feed, self._sending = config, feed, sending
         self._timezone = getattr(feed.station.zone, "key", None)  # with none, the browser's own
+        self._journal = Journal(state.path / JOURNAL, _PATIENCE_S)
         self.can_set_up = False
+        self.keeper: Keeper | None = None
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -57,6 +69,7 @@ class Page:
             web.get("/report", self._report),
             web.get("/now", self._now),
             web.post("/send", self._send),
+            web.post("/dashboard", self._dashboard),
             web.post("/{word:name|reject|undo|declare|mark}", self._say),
         ]
 
@@ -68,13 +81,14 @@ class Page:
         view, home, report = self._view, self._owner.home, self._state.path / REPORT
         said = {kind_called(name): True for name in home.has} | dict.fromkeys(home.lacked_kinds, False)
         present = self._feed.present()
+        parts = parts_of(self._feed.station, is_known=present.parts_age_s is not None)
         now = view.summary() | {
             "time": view.unix_s,
             **present._asdict(),
             "mains_wh": view.mains_wh,
-            "parts": [asdict(part) for part in parts_of(self._feed.station, is_known=present.parts_age_s is not None)],
+            "parts": [asdict(part) for part in parts],
             "put_away": put_away(home),
-            "runs": runs_today(self._feed.station),
+            **self._today(parts),
             "alerts": [],
             "status": self._learning.status(),
             "kinds": {kind: said.get(kind) for kind in KINDS},
@@ -83,11 +97,23 @@ class Page:
             "must_learn": self._state.notes.must_learn,
             "can_send": bool(self._sending and self._sending.is_offered()),
             "sent": self._sending.status() if self._sending else "",
+            "dashboard": self.keeper and self.keeper.status(),
             "can_set_up": self.can_set_up,
             "is_demo": not self._config.source,
             "timezone": self._timezone,
         }
         return web.json_response(now)
+
+    def _today(self, parts: list[Part]) -> dict[str, object]:
+        station, reported, home = self._feed.station, self._learning.reported, self._owner.home
+        since_s = midnight_s(now_s := self._feed.clock.unix_s(), station.zone)
+        metered = [part.id for part in parts if part.id and part.wh is not None]
+        followed_from_s = min((run.since_s for run in station.diary.told.runs), default=now_s)
+        return {
+            "clock_s": now_s,
+            "today": today_of(reported, self._journal, since_s, home, metered),
+            "runs": runs_of(runs_today(station), reported, since_s, followed_from_s, home),
+        }
 
     async def _say(self, request: web.Request) -> web.Response:
         body = await request.read()
@@ -104,6 +130,8 @@ class Page:
                 self._owner.declare(declared.kind, declared.has)
             case _:
                 mark = _Mark.model_validate_json(body)
+                if mark.until_s > self._feed.clock.unix_s() + _CLOCKS_DIFFER_S:
+                    raise MicronilmError("that time has not come yet; say what ran once it has finished")
                 self._owner.mark(mark.name, mark.since_s, mark.until_s)
         return web.json_response({})
 
@@ -111,4 +139,10 @@ class Page:
         if not self._sending:
             raise MicronilmError("that takes a board as the source")
         self._sending.ask()
+        return web.json_response({})
+
+    async def _dashboard(self, request: web.Request) -> web.Response:
+        if not self.keeper:
+            raise MicronilmError("that takes a connection to Home Assistant")
+        self.keeper.ask_for(shown=_Dashboard.model_validate_json(await request.read()).shown)
         return web.json_response({})

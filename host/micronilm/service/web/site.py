@@ -27,7 +27,7 @@ _OURS, _REPORTS = files(__package__), files("micronilm") / "reporting" / "page"
 _SHARED_SCRIPTS = _REPORTS / "format.js", _OURS / "asking.js"
 _FILES: dict[str, tuple[str, *tuple[Traversable, ...]]] = {
     "/": ("text/html", _OURS / "page.html"),
-    "/page.js": ("text/javascript", *_SHARED_SCRIPTS, _OURS / "page.js"),
+    "/page.js": ("text/javascript", *_SHARED_SCRIPTS, _OURS / "today.js", _OURS / "saying.js", _OURS / "page.js"),
     "/page.css": ("text/css", _REPORTS / "page.css", _OURS / "page.css"),
     "/login": ("text/html", _OURS / "login.html"),
     "/login.js": ("text/javascript", _OURS / "login.js"),
