@@ -1,8 +1,10 @@
 # For the add-on and for a plain container: start.py tells which it is. docs/set-up.md has the steps.
-FROM python:3.12-slim-bookworm
+FROM debian:bookworm-slim
 
 # LightGBM needs OpenMP.
-RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates libgomp1 python3-venv \
+    && rm -rf /var/lib/apt/lists/* && python3 -m venv /opt/micronilm
+ENV PATH=/opt/micronilm/bin:$PATH
 COPY micronilm-*.whl /tmp/
 RUN pip install --no-cache-dir /tmp/micronilm-*.whl
 COPY start.py /
