@@ -88,7 +88,7 @@ def test_a_board_on_release_0_2_0_is_updated_through_its_broker(default_model):
 
 def test_the_model_that_takes_the_most_heap_passes_its_trial_and_runs():
     model = micronilm.compile(busy_home(32), method="paper").data
-    assert len(model) > 0.99 * 48 * 1024
+    assert len(model) > 0.9 * 48 * 1024
     with Bench(ESP32, model) as bench:
         _, trial, _ = lives_under(loads.update, bench)
         (life,) = lives_under(loads.home_assistant_restart, bench)
@@ -104,8 +104,8 @@ def test_a_release_that_starves_the_radio_only_while_it_speaks_fails_its_trial()
 @pytest.mark.parametrize(
     ("board", "radios", "appliances", "method", "delay_s", "share"),
     [
-        ("esp32s3", "mqtt ble", 32, "paper", 0, 0.99),  # each appliance and super-state takes heap beyond the file
-        ("esp32c3", "mqtt", 32, "paper", 0, 0.99),
+        ("esp32s3", "mqtt ble", 32, "paper", 0, 0.9),  # each appliance and super-state takes heap beyond the file
+        ("esp32c3", "mqtt", 32, "paper", 0, 0.9),
         ("esp32c6", "mqtt", 8, DEFAULT_METHOD, 1800, 0.78),  # the most machine code, which this chip keeps in the heap
         ("esp32s3_psram", "mqtt ble", 8, DEFAULT_METHOD, 0, 0.5),
     ],

@@ -32,6 +32,7 @@ _log = logging.getLogger(__name__)
 _BIN_FACTORS = (0.5, 1, 2, 4, 8, 16, 32)  # wider bins blur the levels, but leave B less sparse
 _LEAST_KEPT_LEVEL_W = 100
 _LEAST_KEPT_SHARE = 0.005  # of the rows
+_APPLIANCE_BYTES = 128  # of a board's heap, for each one's total and run; see tools/heap
 _FOLDS = 4
 _FEWEST_ROWS_TO_VALIDATE = 200
 
@@ -49,7 +50,7 @@ def compile_paper(table: pd.DataFrame, period_s: int, most_states: int, head: Se
         if len(load.peaks) == 1:
             _log.warning("%s has no peak above 0 W in the recording, so the model keeps it off.", name)
     counts = _Counts(table, follows_gap, quantiser)
-    entries = counts.entries_within(head, most_bytes)
+    entries = counts.entries_within(head, most_bytes - _APPLIANCE_BYTES * len(quantiser.loads))
     model = counts.model(head, entries)
     if entries < counts.entries:
         whole = counts.model(head, counts.entries_within(head, math.inf))

@@ -48,7 +48,7 @@ def test_a_model_sheds_its_rarest_entries_to_fit_and_says_so(caplog):
     table = pd.DataFrame({"time": np.arange(9000), "mains": sum(loads.values()), **loads})
     with caplog.at_level(logging.INFO):
         fitted = micronilm.compile(table, method="paper")
-    assert 47 * 1024 < len(fitted.data) <= 48 * 1024 < len(micronilm.compile(table, method="paper", board="host").data)
+    assert 43 * 1024 < len(fitted.data) <= 44 * 1024 < len(micronilm.compile(table, method="paper", board="host").data)
     assert "dropped the rarest" in caplog.text
 
 
