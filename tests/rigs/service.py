@@ -2,12 +2,18 @@
 
 import asyncio
 import json
+import re
 import tomllib
 from contextlib import closing, contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
+import pandas as pd
+import yaml
+
 from micronilm.service.config import config_of
+from micronilm.service.exporting import export
 from micronilm.service.feed import Clock, Feed
 from micronilm.service.learning import Learning
 from micronilm.service.sources.lines import Lines
@@ -29,6 +35,16 @@ def put(folder, name, content):
     """As if the service had written it."""
     with closing((state := State(folder)).folder):
         state.write(name, content)
+
+
+def events_in(state):
+    export(state, state.parent / "out.csv", state.parent / "events.csv")
+    return pd.read_csv(state.parent / "events.csv").to_numpy().tolist()
+
+
+def automations_of_the_manual():
+    page = (Path(__file__).parents[2] / "docs" / "alerts.md").read_text("utf-8")
+    return [yaml.safe_load(text) for text in re.findall(r"```yaml\n(.*?)```", page, re.S)]
 
 
 class MovedClock(Clock):

@@ -28,6 +28,13 @@ _SCRIPTS = ("format", "clock", "series", "place", "charts", "pointing", "timelin
 
 
 @dataclass(frozen=True)
+class PastAlert:
+    since: datetime
+    until: datetime | None  # when it cleared
+    words: str
+
+
+@dataclass(frozen=True)
 class Host:
     """What a server adds to the page, unescaped. Its script hears `micronilm:appliance` and `micronilm:span`."""
 
@@ -44,6 +51,7 @@ def render(
     rivals: Sequence[Tariff] = (),
     host: Host | None = None,
     finds_file: str = "",
+    alerts: Sequence[PastAlert] = (),
 ) -> str:
     """The whole page. `rivals` are compared with the `tariff`, and `finds_file` is for the commands that it gives."""
     home = Breakdown(summary, tariff)
@@ -52,6 +60,7 @@ def render(
         title=title,
         host=host,
         finds_file=finds_file,
+        alerts=alerts,
         summary=summary,
         supply=summary.supply,
         tariff=tariff,

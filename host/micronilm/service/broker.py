@@ -13,6 +13,7 @@ import paho.mqtt.client as paho
 from metering.home_assistant import Conversation
 from metering.home_assistant.subjects import AVAILABILITY
 from micronilm import mqtt
+from micronilm.service.alerts.entities import AlertEntities
 from micronilm.service.config import Mqtt, Source, tls_context
 from micronilm.service.feed import Feed
 from micronilm.service.links import Down, Link, Refused
@@ -27,7 +28,7 @@ Listener = Callable[[bytes, bool], None]  # a payload, and whether it was retain
 
 class Broker(Link):
     def __init__(self, settings: Mqtt, feed: Feed, notes: Notes, *, speaks: bool) -> None:
-        """Unless it `speaks` it only listens, as a board of our name is there already."""
+        """Unless it `speaks` it gives only the alerts, as a board of our name is there already."""
         self._where = f"{settings.host}:{settings.port}"
         super().__init__(f"mqtt {self._where} {settings.uses_tls}", notes, feed.station.view)
         self._settings, self._feed = settings, feed
@@ -60,12 +61,16 @@ class Broker(Link):
         try:
             await self._connect(client)
             self._is_up()
+            alerts = AlertEntities(_Publisher(client), station.view.node, settings.discovery_prefix)
             subscribed: set[str] = set()
             while client.is_connected():
                 if topics := self._listeners.keys() - subscribed:
                     client.subscribe([(topic, 0) for topic in topics])
                     subscribed |= topics
                     self._feed.mains.regain_link(self._feed.clock.steady_s())
+                alerts.speak(station.diary.standing_alerts(), station.owner.home)
+                if not self._speaks:
+                    alerts.send(station.view.unsent)
                 while self._speaks and not station.booking.is_behind and conversation.speak(int(time.monotonic())):
                     pass
                 await asyncio.sleep(_POLL_S)

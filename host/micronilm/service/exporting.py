@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from micronilm.errors import MicronilmError
 from micronilm.files import EVENT_COLUMNS, Kind, check_output, replacing
 from micronilm.service.history import MAINS
-from micronilm.service.journal import ESTIMATED, EXPORTED, MEASURED, MINUTE_S, MINUTES, PART, SECONDS, Journal
+from micronilm.service.journal import ESTIMATED, EXPORTED, MEASURED, MINUTE_S, MINUTES, PART, SECONDS, Journal, Mark
 from micronilm.service.state import JOURNAL, is_own_file, read_notes, require_state
 from micronilm.table.flows import BOTH_WAYS, FLOWS, GRID, SOLAR, load_name
 from micronilm.table.storage import as_cell, writing_table
@@ -58,7 +58,11 @@ def _write_events(events: list[tuple[int, str, str]], path: Path) -> None:
 
 
 def _pieces(journal: Journal) -> Iterator[pd.DataFrame]:
-    names, all_hours = journal.columns(), journal.hours()
+    names, all_hours, (held_since_s, held_until_s) = (
+        journal.columns(),
+        journal.hours(),
+        (journal.mark() or Mark()).held_s,
+    )
     for first in range(0, max(len(all_hours), 1), _HOURS_AT_ONCE):
         hours = all_hours[first : first + _HOURS_AT_ONCE]
         places = {hour: place for place, hour in enumerate(hours)}
@@ -66,7 +70,8 @@ def _pieces(journal: Journal) -> Iterator[pd.DataFrame]:
         for hour, kind, key, stored in journal.read(hours[0], hours[-1]) if hours else ():
             if (kind, key) in amounts and hour in places:  # and not booked just now
                 amounts[kind, key][places[hour]] = stored
-        yield _table({column: each.ravel() for column, each in amounts.items()}, hours, names)
+        rows = _table({column: each.ravel() for column, each in amounts.items()}, hours, names)
+        yield rows[(rows["time"] + MINUTE_S <= held_since_s) | (rows["time"] >= held_until_s)]
 
 
 def _table(

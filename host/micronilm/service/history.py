@@ -90,9 +90,7 @@ class History(Database):
         with self._opened() as database:
             database.execute("BEGIN IMMEDIATE")
             for (shelf, series, hour), watts in self._unsaved.items():
-                if stored := _read(database, shelf, series, hour):
-                    pairs = zip(stored, watts, strict=True)
-                    watts = array(shelf.typecode, [new if old == shelf.unknown else old for old, new in pairs])
+                watts = _merged(_read(database, shelf, series, hour), watts, shelf)
                 row = series, hour, HOUR_S - watts.count(shelf.unknown), zlib.compress(watts, 1)
                 database.execute(f"REPLACE INTO {shelf.table} VALUES (?, ?, ?, ?)", row)
             database.executemany("REPLACE INTO prices VALUES (?, ?, ?, ?)", self._unsaved_prices)
@@ -141,10 +139,21 @@ class History(Database):
             rows = database.execute(query, [series]).fetchall()
         return [hour for (hour,) in rows if now_s is None or now_s - _REACH_S <= hour * HOUR_S <= now_s + DAY_S]
 
-    def read(self, series: str, hours: list[int], shelf: Shelf = LOADS) -> bytes:
-        """A value for each second of these hours."""
+    def hours_before(self, until_s: int, count: int) -> list[int]:
+        """The last that have readings of the mains, saved or not, oldest first."""
         with self._opened() as database:
-            return b"".join(_read(database, shelf, series, hour) or shelf.blank_hour() for hour in hours)
+            query = "SELECT hour FROM hours WHERE series = ? AND hour < ? ORDER BY hour DESC LIMIT ?"
+            hours = {hour for (hour,) in database.execute(query, (MAINS, until_s / HOUR_S, count))}
+        hours |= {hour for _, series, hour in self._unsaved if series == MAINS and hour < until_s / HOUR_S}
+        return sorted(hours)[-count:]
+
+    def read(self, series: str, hours: list[int], shelf: Shelf = LOADS) -> bytes:
+        """A value for each second of these hours, saved or not."""
+        with self._opened() as database:
+            return b"".join(
+                _merged(_read(database, shelf, series, hour), self._unsaved.get((shelf, series, hour)), shelf)
+                for hour in hours
+            )
 
     def spans(self, since_s: int, until_s: int) -> Iterator[tuple[int, int, Flows]]:
         """What is known between two times of one hour: the first second of each span, how many, and their flows."""
@@ -158,6 +167,13 @@ class History(Database):
                 known_w = (0 if watts == UNKNOWN_FLOW else watts for watts in others_w)
                 yield since_s, seconds, Flows(mains_w, mains_w if grid_w == UNKNOWN_FLOW else grid_w, *known_w)
             since_s += seconds
+
+
+def _merged(stored: "array[int] | None", added: "array[int] | None", shelf: Shelf) -> "array[int]":
+    if stored and added:
+        pairs = zip(stored, added, strict=True)
+        return array(shelf.typecode, [new if old == shelf.unknown else old for old, new in pairs])
+    return stored or added or shelf.blank_hour()
 
 
 def _read(database: sqlite3.Connection, shelf: Shelf, series: str, hour: int) -> "array[int] | None":

@@ -35,6 +35,7 @@ class Mark(BaseModel):
     until_s: int | None = None  # the end of the last second that was booked as it came
     gaps: list[tuple[int, int]] = []  # earlier times that were not booked, and that the source may yet supply
     put_back_from_s: list[int] = []  # how far it had come each time that the clock was put back
+    held_s: tuple[int, int] = (0, 0)  # the time whose parts wait to be booked
     memory: Memory = Memory()
     told: Told = Told()
 

@@ -146,7 +146,7 @@ class Learning:
             self._state.clear_work()
             write_home(self._state.work() / HOME, self._station.routing.home_to_learn())
             job = self._job("learn", owner_spoke=notes.must_learn, home_changed=self._home_has_changed())
-            job.is_awaited = notes.must_learn or not job.parts
+            job.is_awaited = notes.must_learn or not job.parts or self._feed.clock.replayed_s is not None
             if not (answer := await self._unless_the_home_changes(job)):
                 return
             if answer.has_model:
@@ -210,5 +210,7 @@ class Learning:
             folder=config.folder,
             parts=self._station.routing.identities if self._station.view.mode == "model" else {},
             plugs=self._owner.plugs(),
+            is_for_a_board=bool(config.board()),
+            alerts=self._station.diary.told.alerts,
             **details,
         )

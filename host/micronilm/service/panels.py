@@ -1,19 +1,19 @@
-"""Panels that have no meter, as the recogniser sees them in the stored readings of the grid. Its imports are heavy."""
+"""Panels that have no meter, as the recogniser sees them in the stored readings of the grid."""
 
 import math
 
 import numpy as np
 
 from micronilm.discovery.recogniser.estimating import one_look
-from micronilm.discovery.recogniser.features import MEAN, NIGHT_HEIGHT, SLICE_S, Floats, Sky, shown, summarised
-from micronilm.discovery.recogniser.minutes import Minutes
+from micronilm.discovery.recogniser.features import MEAN, NIGHT_HEIGHT, Sky, shown
 from micronilm.discovery.recogniser.recognising import FEWEST_MINUTES
 from micronilm.discovery.recogniser.scales import MINUTES
 from micronilm.discovery.recogniser.sky import sky_of
 from micronilm.discovery.recogniser.weights import chosen_weights
 from micronilm.discovery.solar import Sunshine
-from micronilm.service.history import LOADS, MAINS, SIGNED, History
-from micronilm.table.flows import GRID, sends_power_out
+from micronilm.service.history import History
+from micronilm.service.stored_minutes import stored_minutes
+from micronilm.table.flows import sends_power_out
 from micronilm.table.units import DAY_S, HOUR_S
 
 _HOURS_BEFORE = 56  # in a window; the other 12 follow the time that is asked about
@@ -21,11 +21,11 @@ _HOURS_BEFORE = 56  # in a window; the other 12 follow the time that is asked ab
 
 class Panels:
     def __init__(self, history: History, sky: Sky) -> None:
-        self._history, self._sky, self._weights = history, sky, chosen_weights()
+        self._history, self.sky, self._weights = history, sky, chosen_weights()
 
     @classmethod
     def found_in(cls, history: History, hours: list[int]) -> "Panels | None":
-        minutes = _minutes(history, hours)
+        minutes = stored_minutes(history, hours, signed=True)
         net_w = minutes.summary[MEAN]
         if len(net_w) < FEWEST_MINUTES or not sends_power_out(net_w):
             return None
@@ -33,28 +33,17 @@ class Panels:
         return cls(history, sky) if sky.hides_panels else None
 
     def may_shine(self, unix_s: int) -> bool:
-        return math.cos(2 * math.pi * (unix_s - self._sky.noon_s) / DAY_S) >= NIGHT_HEIGHT
+        return math.cos(2 * math.pi * (unix_s - self.sky.noon_s) / DAY_S) >= NIGHT_HEIGHT
 
     def sunshine_from(self, unix_s: int) -> Sunshine | None:
         """For the hours that follow, as far as they are stored."""
         first_hour = unix_s // HOUR_S - _HOURS_BEFORE
-        minutes = _minutes(self._history, [*range(first_hour, first_hour + MINUTES.window_ticks // 60)])
+        hours = [*range(first_hour, first_hour + MINUTES.window_ticks // 60)]
+        minutes = stored_minutes(self._history, hours, signed=True)
         if not len(places := minutes.starts_s // 60 - 60 * first_hour):
             return None
         summary = np.full((len(minutes.summary), MINUTES.window_ticks), np.nan, np.float32)
         summary[:, places] = minutes.summary
-        window, weights = shown(summary, MINUTES, first_hour * HOUR_S, self._sky), self._weights
+        window, weights = shown(summary, MINUTES, first_hour * HOUR_S, self.sky), self._weights
         on_w = np.array([*weights.on_w.values()], np.float32)
         return Sunshine(minutes, one_look(MINUTES, window, 0 * on_w, weights.networks[MINUTES], on_w).use_w[places])
-
-
-def _minutes(history: History, hours: list[int]) -> Minutes:
-    """Of the signed power, which the history keeps only where it is not the mains."""
-    mains_w = np.frombuffer(history.read(MAINS, hours), LOADS.typecode)
-    grid_w = np.frombuffer(history.read(GRID, hours, SIGNED), SIGNED.typecode)
-    is_known = (mains_w != LOADS.unknown).reshape(-1, SLICE_S)
-    net_w = np.where(grid_w == SIGNED.unknown, mains_w, grid_w).reshape(-1, SLICE_S)
-    slices_w: Floats = net_w.sum(axis=1, where=is_known) / np.where(is_known.any(axis=1), is_known.sum(axis=1), np.nan)
-    summary = summarised(slices_w, SLICE_S)
-    starts_s = np.add.outer(HOUR_S * np.array(hours, np.int64), np.arange(0, HOUR_S, 60)).ravel()
-    return Minutes(starts_s[is_read := np.isfinite(summary[MEAN])], summary[:, is_read])

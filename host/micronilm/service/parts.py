@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from micronilm.home.appliances import Appliance, Home
+from micronilm.service.alerts.words import appliance_in, sentence
 from micronilm.service.station import Station
 from micronilm.service.today import midnight_s
 
@@ -47,11 +48,19 @@ def runs_today(station: Station) -> list[dict[str, object]]:
     listed: list[dict[str, object]] = []
     for run in sorted(station.diary.told.runs, key=lambda run: -run.since_s):
         one = home.having(account=run.account)
-        if one and not home.is_rejected(one) and (run.until_s > since_s or not run.is_over):
+        if one and not (home.is_rejected(one) or run.is_doubted) and (run.until_s > since_s or not run.is_over):
             whole, until_s = home.whole(one), run.until_s if run.is_over else None
             listed.append(
                 {"id": whole.identity, "name": whole.label, "since_s": run.since_s, "until_s": until_s, "wh": run.wh}
             )
+    return listed
+
+
+def alerts_now(station: Station) -> list[dict[str, object]]:
+    home, listed = station.owner.home, list[dict[str, object]]()
+    for alert in station.diary.standing_alerts():
+        identity = whole.identity if (whole := appliance_in(alert, home)) else None
+        listed.append({"alert": alert.alert, "id": identity, "since_s": alert.since_s, "words": sentence(alert, home)})
     return listed
 
 

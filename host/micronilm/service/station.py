@@ -7,14 +7,15 @@ from contextlib import suppress
 
 from metering.books import Metering
 from metering.engine import Engine
-from metering.model_engine import ModelEngine
 from micronilm.errors import MicronilmError
 from micronilm.home.appliances import Home
 from micronilm.live.assembly import resume_discovery, resume_ledger
 from micronilm.models.model_file import ModelFile
+from micronilm.profiles import DEFAULT_BOARD, load_board
 from micronilm.service.booking import Booking
 from micronilm.service.config import Config
 from micronilm.service.diary import Diary
+from micronilm.service.hindsight.engine import Reviewed
 from micronilm.service.history import MAINS, History
 from micronilm.service.journal import Journal, Mark
 from micronilm.service.owner import Owner
@@ -25,18 +26,14 @@ from micronilm.service.routing import PULSES, Routing
 from micronilm.service.state import HISTORY, JOURNAL, MODEL, State
 from micronilm.service.sun import Span, Sun
 from micronilm.service.upgrade import upgrade
+from micronilm.service.watching import Watch
 from micronilm.table.flows import BATTERY, GRID, SOLAR
 from micronilm.table.units import HOUR_S
 from micronilm.table.zones import zone_called
-from nilmcore.model.decoder import Decoder
 
 SAVE_INTERVAL_S = 30  # the most that a kill or a power cut loses
 
 _PATIENCE_S = 0.5  # with a job or an export that has a database
-
-
-class _Relearning(ModelEngine):
-    advice = "the home will be learned again"
 
 
 class Station:
@@ -59,19 +56,24 @@ class Station:
             state.notes.imported, state.notes.recorded = "", {}
         self._follow_the_unit(config.source and config.source.unit or "")
         self.owner = Owner(state, self.view, self._heed_the_owner)
-        (engine, key), ledger = self._engine(), resume_ledger(state.folder, self.view)
+        has_inverter = SOLAR in self.measured or BATTERY in self.measured
+        self.sun = Sun(self.history, is_unmetered=not (has_inverter or config.board_is_remote))
+        ledger = resume_ledger(state.folder, self.view)
+        mark = self._stored_mark(has_totals=any(ledger.wh))
+        self.diary = Diary(
+            mark.told, self._journal, self.view, has_a_broker=bool(config.mqtt), sends_runs=not config.board_is_remote
+        )
+        self.watch = Watch(self.owner.home, self.history, self.sun, self.diary, config.plugs, self.zone)
+        self.view.runs = self.watch.runs
+        engine, key = self._engine()
         upgrade(self.owner, state.notes, ledger, engine, key)
         self.routing = Routing(engine, key, self.owner)
         self.view.labels = lambda: self.routing.names
         self.metering = Metering(self.view, ledger, self.routing, 1)
-        has_inverter = SOLAR in self.measured or BATTERY in self.measured
-        self.sun = Sun(self.history, is_unmetered=not (has_inverter or config.board_is_remote))
-        mark = self._stored_mark()
         self.booking = Booking(self.metering, self.history, self._journal, mark, self.zone, self.measured, self.sun)
         self.booking.has_a_past = bool(config.source and config.source.has_a_past)
-        has_a_broker = bool(config.mqtt) and not config.board_is_remote
-        self.diary = Diary(mark.told, self._journal, self.view, has_a_broker=has_a_broker)
-        self.booking.after_a_step = lambda at_s: self.diary.follow_the_model(at_s, set())
+        self.booking.after_a_step = lambda at_s: self.diary.follow_the_model(at_s, self.watch.runs.followed)
+        self._watch_the_home()
         self.remember: Callable[[], Memory] = lambda: self.booking.mark.memory
         self._saved_layout = self.view.layout
         if mark.until_s and not self.booking.has_a_past:  # which would make up the time by itself
@@ -81,6 +83,7 @@ class Station:
         """Store and meter some seconds."""
         if flows and not self._config.board_is_remote:  # whose own means are better than its occasional reports
             self.history.add_flows(unix_s, seconds, flows, self.measured)
+        self.watch.advance(unix_s + seconds)
         self._book(self.sun.passed(unix_s, seconds, flows))
 
     def has_news_to_save(self) -> bool:
@@ -118,6 +121,7 @@ class Station:
         self._state.keep(MODEL)
         self.routing = Routing(*self._engine(), self.owner)
         self.metering.switch_to(self.routing)
+        self._watch_the_home()
         self.save()
 
     def notice_plugs(self) -> None:
@@ -140,13 +144,22 @@ class Station:
         self.booking.note_parts()
         self.routing.follow(self.owner.home)
         self.save()
+        self._watch_the_home()
 
-    def _stored_mark(self) -> Mark:
+    def _watch_the_home(self) -> None:
+        home, engine = self.owner.home, self.routing.engine
+        if isinstance(engine, Reviewed):
+            wholes = [home.whole(home[identity]) for identity in self.routing.identities.values()]
+            self.watch.follow(home, wholes, engine.follow(home, wholes))
+        else:
+            self.watch.follow(home, [], {})
+
+    def _stored_mark(self, *, has_totals: bool) -> Mark:
         """Without one, totals that are there reach to the end of the history."""
         with suppress(sqlite3.Error):  # the first save reports it
             if mark := self._journal.mark():
                 return mark
-            for hour in self.history.hours(MAINS)[-1:] if self.view.mains_wh else ():
+            for hour in self.history.hours(MAINS)[-1:] if has_totals else ():
                 for first_s, seconds, _ in [*self.history.spans(hour * HOUR_S, (hour + 1) * HOUR_S)][-1:]:
                     return Mark(until_s=first_s + seconds)
         return Mark()
@@ -159,7 +172,10 @@ class Station:
             return resume_discovery(state.folder, self.view, self._config.region or "europe", 1), PULSES
         try:
             model = ModelFile.load(state.path / MODEL)
-            return _Relearning(Decoder(model.core)), f"model {hashlib.sha256(model.data).hexdigest()[:16]}"
+            if self._config.board() and len(model.data) > load_board(DEFAULT_BOARD).model_bytes:
+                state.notes.must_learn = True  # it was compiled before the source was a board
+            engine = Reviewed(model, self.view, self.watch.lookout, lambda: self.booking.note_parts())
+            return engine, f"model {hashlib.sha256(model.data).hexdigest()[:16]}"
         except MicronilmError:
             self.view.complain("the model is damaged, so only the mains is metered until the next compile", MODEL)
             state.notes.must_learn = True
@@ -173,6 +189,7 @@ class Station:
 
     def _save_journal(self) -> bool:
         self.booking.mark.memory = self.remember()
+        self.booking.mark.held_s = engine.held_s if isinstance(engine := self.routing.engine, Reviewed) else (0, 0)
         self.diary.release()
         home = self.owner.home
         names = {one.account: home.whole(one).label for one in home.appliances if one.account}

@@ -7,18 +7,15 @@ import sqlite3
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from micronilm.service.history import MAINS, History
+from micronilm.service.panels import Panels
 from micronilm.service.readings.seconds import Sum, flows_of
 from micronilm.service.readings.series import Flows
 from micronilm.table.flows import GRID
 from micronilm.table.units import DAY_S, HOUR_S
-
-if TYPE_CHECKING:
-    from micronilm.service.panels import Panels
 
 Span = tuple[int, int, Flows | None]  # the first second, how many, and their mean
 
@@ -31,12 +28,10 @@ _STEP_S = 10
 _SEARCH_EVERY_S = 3 * HOUR_S
 
 
-def panels_in(history: History, hours: list[int]) -> "Panels | None":
+def panels_in(history: History, hours: list[int]) -> Panels | None:
     """If the grid exports by day in the last weeks of these hours."""
     if not hours or GRID not in history.flows():
         return None
-    from micronilm.service.panels import Panels
-
     return Panels.found_in(history, hours[-SEARCHED_HOURS:])
 
 
@@ -98,14 +93,13 @@ class Sun:
                 self._history.save()
                 self.panels = panels_in(self._history, self._history.hours(MAINS, now_s))
 
-    def _with_solar(self, spans: list[Span], panels: "Panels") -> Iterator[Span]:
+    def _with_solar(self, spans: list[Span], panels: Panels) -> Iterator[Span]:
         sunshine, looked_s = None, -DAY_S
         for first_s, seconds, flows in _in_steps(spans):
             if flows is None or flows.solar or not (panels.may_shine(first_s) or flows.grid < 0):
                 yield first_s, seconds, flows
                 continue
             if not 0 <= first_s - looked_s < _GOOD_FOR_S:
-                self._history.save()
                 sunshine, looked_s = panels.sunshine_from(first_s), first_s
             solar_w = float(sunshine.at(np.array([first_s]), np.array([flows.grid]))[0]) if sunshine else 0
             yield first_s, seconds, flows_of(Sum(flows.grid, solar_w, 0, flows.both_ways))

@@ -4,6 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+STOPPED, LEFT_ON, BASE_LOAD = "stopped", "left_on", "base_load"
+ALERTS = "mains"  # the account, which no appliance can have, whose event topic carries them
+
 
 class Run(BaseModel):
     account: str
@@ -12,8 +15,19 @@ class Run(BaseModel):
     wh: int = 0
     is_over: bool = False
     is_told: bool = False  # its start, so its finish will be
+    is_doubted: bool = False  # a later look no longer sees it
+
+
+class Alert(BaseModel):
+    alert: str
+    account: str
+    since_s: int
+    until_s: int | None = None  # when it cleared
+    words: str  # that follow the appliance's name
+    bar: float  # what it was judged by: a fridge's usual duty, the longest run in seconds, or the watts that clear it
 
 
 class Told(BaseModel):
     runs: list[Run] = []  # of the last two days, oldest first
+    alerts: list[Alert] = []  # oldest first
     unsent: list[tuple[str, dict[str, Any]]] = []  # events that wait for the broker

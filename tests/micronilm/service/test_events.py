@@ -1,11 +1,8 @@
 """Runs in `serve`: on the page, in the export, across a restart, and in Home Assistant's own core."""
 
 import re
-from pathlib import Path
 
-import pandas as pd
 import pytest
-import yaml
 
 from micronilm.errors import MicronilmError
 from micronilm.service.exporting import export
@@ -14,16 +11,10 @@ from rigs import laundry
 from rigs.home_assistant import HomeAssistantCore
 from rigs.laundry import STEP_S, WASH, WASH_S, WASH_WH, mains_of
 from rigs.running import wait_until
-from rigs.service import MORNING_S, START_S, mqtt_section, parts, put, replayed
+from rigs.service import MORNING_S, START_S, automations_of_the_manual, events_in, mqtt_section, parts, put, replayed
 from tools.service.process import STDIN, Served
 
 LINES = [(STEP_S * row, watts + row % 2) for row, watts in enumerate(mains_of((20, 0), *WASH, (35, 0)))]
-MANUAL = Path(__file__).parents[3] / "docs" / "alerts.md"
-
-
-def events_in(state):
-    export(state, state.parent / "out.csv", state.parent / "events.csv")
-    return pd.read_csv(state.parent / "events.csv").to_numpy().tolist()
 
 
 @pytest.fixture
@@ -83,10 +74,9 @@ def test_a_wrong_place_for_the_events_is_refused_before_anything_is_written(stat
 
 @pytest.mark.slow
 def test_the_manuals_automation_fires_once_for_a_wash_with_a_restart_in_it(tmp_path, broker):
-    automations = [yaml.safe_load(text) for text in re.findall(r"```yaml\n(.*?)```", MANUAL.read_text(), re.S)]
     put(tmp_path / "state", "model.nilm", laundry.model(name="washing_machine").data)
     served, entity = Served(tmp_path, STDIN + mqtt_section(broker)), "event.home_washing_machine_event"
-    with HomeAssistantCore(tmp_path / "home", broker, automations) as home:
+    with HomeAssistantCore(tmp_path / "home", broker, automations_of_the_manual()) as home:
         for lines, event in (LINES[:240], "started"), (LINES[240:], "finished"), ([], "finished"):
             with served:
                 wait_until(lambda: home.state(entity) not in (None, "unavailable"))

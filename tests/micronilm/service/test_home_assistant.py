@@ -38,7 +38,8 @@ def on_change(table):
 
 
 def test_from_a_sensors_history_to_the_energy_dashboard(tmp_path, broker):
-    table = micronilm.simulate_home(2 * DAYS, 10)[["time", "mains"]]
+    simulated = micronilm.simulate_home(2 * DAYS, 10)
+    table = simulated[["time", "mains"]].copy()
     table["time"] += int(time.time()) // 10 * 10 - DAYS * DAY_S - table["time"][0]
     past, future = table[: len(table) // 2], table[len(table) // 2 :]
     with HomeAssistantCore(tmp_path / "home", broker) as home:
@@ -69,10 +70,11 @@ def test_from_a_sensors_history_to_the_energy_dashboard(tmp_path, broker):
     assert (served.state / "model.nilm").read_bytes() == model.data
     with parts(served.state) as service:
         after_wh = service.station.metering.ledger.booked_wh()
-    expected_wh = micronilm.run(model, future).drop(columns=["time", "mains"]).sum() / 360
-    booked_wh = {name: after_wh[name] - before_wh.get(name, 0) for name in expected_wh.index}
-    print({name: (booked_wh[name], round(expected_wh[name])) for name in booked_wh})
-    assert booked_wh == pytest.approx(expected_wh.to_dict(), rel=0.02, abs=2)
+    booked_wh = {name: wh - before_wh.get(name, 0) for name, wh in after_wh.items()}
+    true_wh = simulated.loc[future.index].sum() / 360
+    print({name: (wh, true_wh.get(name)) for name, wh in booked_wh.items()})
+    assert sum(booked_wh.values()) == pytest.approx(true_wh["mains"], rel=0.002)
+    assert [booked_wh["fridge"], booked_wh["kettle"]] == pytest.approx([*true_wh[["fridge", "kettle"]]], rel=0.25)
 
 
 def test_faults_plugs_and_a_restart(tmp_path):

@@ -15,6 +15,7 @@ from micronilm.errors import MicronilmError
 from micronilm.service.config import BoardAddress, Prices
 from micronilm.service.state import WORK
 from micronilm.service.today import Reported
+from micronilm.service.told import Alert
 
 
 class Job(BaseModel):
@@ -30,6 +31,8 @@ class Job(BaseModel):
     plugs: dict[str, str] = {}  # by its series in the history, the column that each is learned as
     table: Path | None = None  # to import
     board: BoardAddress | None = None  # to send to
+    is_for_a_board: bool = False  # so the model must fit one
+    alerts: list[Alert] = []  # for the report
     renames: dict[str, str] = {}  # of its totals
     is_awaited: bool = True  # otherwise it gives way to all else on the computer
     tally_from_s: int | None = None  # if the report is to revise the tally

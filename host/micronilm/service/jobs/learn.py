@@ -10,6 +10,7 @@ from micronilm.home.file import load_home, write_home
 from micronilm.models.compiler.build import compile
 from micronilm.models.decoding import run
 from micronilm.models.model_file import ModelFile
+from micronilm.profiles import DEFAULT_BOARD
 from micronilm.service.history import MAINS, History
 from micronilm.service.jobs import Answer, Job
 from micronilm.service.jobs.tables import PERIOD_S, hides_panels, lacking_solar, pieces_of, renamed
@@ -38,7 +39,8 @@ def learn(job: Job) -> Answer:
     supply = lacking_solar(supply_of(table)) if hides_panels(job, hours) else table[["time", MAINS]]
     found = discover(supply, finds=home, timezone=job.timezone, region=job.region)
     table = table.drop(columns=carried_names(table)).assign(mains=found.table[MAINS].to_numpy())
-    model = compile(table, finds=found, fill=True, timezone=job.timezone)
+    board = DEFAULT_BOARD if job.is_for_a_board else "host"  # every board has room for the default's
+    model = compile(table, finds=found, fill=True, board=board, timezone=job.timezone)
     learned = f"{counted(len(model.core.names), 'appliance')} from {duration(len(table) * PERIOD_S)}"
     assert found.home
     if job.parts and not job.owner_spoke:

@@ -7,6 +7,7 @@ import pandas as pd
 from micronilm.discovery.api import discover
 from micronilm.errors import MicronilmError
 from micronilm.home.appliances import Home
+from micronilm.home.kinds import KINDS
 from micronilm.reporting.summary import Summary
 from micronilm.service.history import MAINS, History
 from micronilm.service.jobs import Job
@@ -37,10 +38,10 @@ def write_tally(job: Job, summary: Summary, home: Home | None) -> None:
 
 
 def key_of(column: str, home: Home | None) -> str:
-    """For one of a summary's parts."""
+    """For one of a summary's parts. The report may show a kind that the home has no number for yet."""
     if home and column not in (ALWAYS_ON, OTHER) and (one := home.labelled(column)):
         return str(one.identity)
-    return column if column == ALWAYS_ON else OTHER
+    return column if column in (ALWAYS_ON, *KINDS) else OTHER
 
 
 def by_key(amounts: pd.DataFrame, home: Home | None) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from micronilm.service.dashboard.keeper import Keeper
 from micronilm.service.feed import Feed
 from micronilm.service.journal import Journal
 from micronilm.service.learning import Learning
-from micronilm.service.parts import Part, parts_of, put_away, runs_today
+from micronilm.service.parts import Part, alerts_now, parts_of, put_away, runs_today
 from micronilm.service.sending import Sending
 from micronilm.service.state import JOURNAL, REPORT, State
 from micronilm.service.today import midnight_s, runs_of, today_of
@@ -89,7 +89,7 @@ class Page:
             "parts": [asdict(part) for part in parts],
             "put_away": put_away(home),
             **self._today(parts),
-            "alerts": [],
+            "alerts": alerts_now(self._feed.station),
             "status": self._learning.status(),
             "kinds": {kind: said.get(kind) for kind in KINDS},
             "report": str(report.stat().st_mtime_ns) if report.exists() else None,

@@ -1,0 +1,94 @@
+"""Looks back over the readings every few minutes, for the runs and the alerts of the appliances that are metered."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from datetime import tzinfo
+
+from micronilm.discovery.recogniser.features import MEAN
+from micronilm.home.appliances import Appliance, Home
+from micronilm.service.alerts.alarm import Alarm
+from micronilm.service.alerts.measures import Trace, trace_of
+from micronilm.service.alerts.usual import Usual
+from micronilm.service.alerts.words import appliance_in, sentence
+from micronilm.service.diary import Diary
+from micronilm.service.hindsight.looking import Look, Lookout
+from micronilm.service.hindsight.runs import FOLLOWED, ShownRuns, follow
+from micronilm.service.hindsight.sources import hints_for, kind_of, members_of
+from micronilm.service.history import History
+from micronilm.service.stored_minutes import stored_minutes
+from micronilm.service.sun import Sun
+from micronilm.service.told import STOPPED
+from micronilm.table.runs import DRAWING_W, Rules, usual_pause_s
+from micronilm.table.units import HOUR_S
+
+_STEP_S = 300  # looks fall on its multiples
+_LONGEST_WAIT_S = 900
+
+
+class Watch:
+    def __init__(
+        self, home: Home, history: History, sun: Sun, diary: Diary, plugs: Collection[str], zone: tzinfo
+    ) -> None:
+        """`plugs` are the series that have live readings."""
+        self.lookout = Lookout(history, sun, self._hints_for)
+        self.runs = ShownRuns()
+        self._home, self._history, self._diary, self._plugs, self._zone = home, history, diary, plugs, zone
+        self._usual = Usual(self.lookout, self._traces_in)
+        self._watched: dict[str, Appliance] = {}  # by account
+        self._followed: dict[str, list[str]] = {}  # by account, the kinds whose runs looks follow
+        self._looked_s, self._due_s = 0, 0.0
+
+    def follow(self, home: Home, metered: Iterable[Appliance], answered: Mapping[str, list[str]]) -> None:
+        """`answered` has the kinds of the accounts that the recogniser answers for."""
+        # A fridge that has stopped stays watched when a new model drops it.
+        stopped = (appliance_in(alert, home) for alert in self._diary.standing_alerts() if alert.alert == STOPPED)
+        self._home, self._due_s = home, 0
+        self._watched = {one.account: one for one in (*metered, *stopped) if one and not home.is_rejected(one)}
+        self._followed = {account: kinds for account, kinds in answered.items() if {*kinds} <= {*FOLLOWED}}
+        self._usual.forget()
+        self.lookout.forget()
+        self._show()
+
+    def advance(self, now_s: int) -> None:
+        """To the end of the readings that the history has been given."""
+        self.lookout.now_s = now_s
+        if not (self._watched or self._diary.standing_alerts()):
+            return
+        knows_the_days, step_s = self._usual.work_on(now_s), now_s // _STEP_S * _STEP_S
+        if step_s == self._looked_s or self._looked_s < step_s < self._due_s:
+            return
+        self._looked_s, self._due_s = step_s, step_s + _LONGEST_WAIT_S
+        if look := self.lookout.look_now():
+            for account, kinds in self._followed.items():
+                self._due_s = min(self._due_s, follow(self._diary, account, kinds, look))
+            self._show()
+            meant = {account: kind_of(one) for account, one in self._watched.items()}
+            alarm = Alarm(self._diary, look, self._traces_in(look), meant, self._zone)
+            for alert in alarm.judge(self._usual.days() if knows_the_days else []):
+                self._diary.raise_alert(alert, sentence(alert, self._home))
+
+    def _show(self) -> None:
+        self.runs.followed = {account: self._diary.is_running(account) for account in self._followed}
+
+    def _hints_for(self, kinds: list[str]) -> list[int]:
+        expected = {one.kind for whole in self._watched.values() for one in members_of(self._home, whole)}
+        return hints_for(self._home, kinds, expected)
+
+    def _traces_in(self, look: Look) -> dict[str, Trace]:
+        """Where an appliance has a plug, that is believed. One with neither a plug nor a kind has no minutes."""
+        traces = {}
+        for account, whole in self._watched.items():
+            members = members_of(self._home, whole)
+            kinds = [one.kind for one in members if one.kind]
+            traces[account] = trace_of(look, kinds, kind_of(whole)).between(0, look.until_s * bool(kinds))
+            for plug in [one.plug for one in members if one.plug in self._plugs][:1]:
+                traces[account] = self._plug_in(look, plug, kind_of(whole))
+        return traces
+
+    def _plug_in(self, look: Look, plug: str, kind: str) -> Trace:
+        rules = Rules(DRAWING_W, 0, usual_pause_s(kind))
+        with suppress(sqlite3.Error):
+            minutes = stored_minutes(self._history, sorted({*(look.starts_s // HOUR_S).tolist()}), plug)
+            return Trace(minutes.starts_s, minutes.summary[MEAN], rules).between(0, look.read_until_s)
+        return Trace(look.starts_s[:0], look.always_on_w[:0], rules)
