@@ -11,6 +11,7 @@ from micronilm.home.appliances import Appliance, Home
 from micronilm.service import jobs
 from micronilm.service.dashboard.devices import Theirs
 from micronilm.service.jobs.report import write_report
+from micronilm.service.jobs.tables import pieces_of
 from micronilm.service.journal import Journal
 from micronilm.service.state import JOURNAL, REPORT, TALLY
 from micronilm.service.tally import Tally, hours_of, read_tally
@@ -84,6 +85,20 @@ def test_before_there_is_a_model_the_report_agrees_with_the_list(tmp_path, monke
         report(service, monkeypatch)
         assert service.learning.reported.wh["1"] == pytest.approx(listed_wh, abs=3) and listed_wh > 60
         assert "Urn" in (tmp_path / REPORT).read_text()
+
+
+def test_readings_that_are_saved_while_the_report_is_made_do_not_spoil_it(tmp_path, monkeypatch):
+    def and_then_more(job, hours, plugs):
+        pieces = [*pieces_of(job, hours, plugs)]
+        play(service, (100, 1))
+        return iter(pieces)
+
+    put(tmp_path, "model.nilm", laundry.model().data)
+    with parts(tmp_path) as service:
+        play(service, (100, 5), (2100, 15))
+        monkeypatch.setattr("micronilm.service.jobs.past.pieces_of", and_then_more)
+        report(service, monkeypatch)
+        assert service.learning.reported.wh["1"] == pytest.approx(500, rel=0.05)
 
 
 def test_a_changed_home_is_told_in_the_owners_words(tmp_path):

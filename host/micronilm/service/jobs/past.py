@@ -88,6 +88,7 @@ class _Columns:
     def of(self, found: pd.DataFrame, plugged: pd.DataFrame) -> pd.DataFrame:
         """The same rows twice. Each part takes from what those that outrank it have left."""
         supply = supply_of(found)
+        plugged = plugged.set_index("time").reindex(found["time"])  # more may have been saved between the two reads
         modelled = pd.concat(Decoding(self._model).results([supply])) if self._modelled else found
         wanted_w = {}
         for whole in self._taught:
