@@ -62,13 +62,15 @@ def today_of(reported: Reported, journal: Journal, since_s: int, home: Home, lis
 
 
 def runs_of(
-    followed: Sequence[dict[str, Any]], reported: Reported, since_s: int, followed_from_s: float, home: Home
+    followed: Sequence[dict[str, Any]], reported: Reported, since_s: int, home: Home, listed: Collection[int]
 ) -> list[dict[str, Any]]:
-    """Those that were `followed` live, and the report's from before that began. The owner's word on one stands."""
+    """Those that were `followed` live, and the report's others of `listed` appliances. The owner's word stands."""
     runs = [*followed]
     for identity, first_s, until_s, wh in reported.runs if reported.since_s == since_s else ():
-        if until_s < followed_from_s and not home.is_rejected(home[identity]):
-            whole = home.whole(home[identity])
+        whole = home.whole(home[identity])
+        own = (run for run in followed if run["id"] == whole.identity)
+        is_followed = any(run["since_s"] <= until_s and first_s <= (run["until_s"] or until_s) for run in own)
+        if whole.identity in listed and not is_followed:
             runs.append({"id": whole.identity, "name": whole.label, "since_s": first_s, "until_s": until_s, "wh": wh})
     marks = [mark for mark in home.marks if mark.until_s > since_s and not home.is_rejected(home[mark.appliance])]
     for at, run in enumerate(runs):

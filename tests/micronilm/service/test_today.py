@@ -120,7 +120,14 @@ def test_the_future_cannot_be_marked(tmp_path):
 def test_a_run_shows_as_what_its_owner_said():
     home, reported = recognised("kettle"), Reported(runs=[(1, 1000, 1200, 100), (1, 5000, 5200, 100)])
     home.mark("Iron", 1010, 1190)
-    assert [run["name"] for run in runs_of([], reported, 0, 9000, home)] == ["kettle", "Iron"]
+    assert [run["name"] for run in runs_of([], reported, 0, home, [1])] == ["kettle", "Iron"]
+
+
+def test_the_reports_runs_are_listed_beside_those_that_were_followed_and_none_twice():
+    followed = [{"id": 1, "name": "oven", "since_s": 1000, "until_s": 2000, "wh": 500}]
+    reported = Reported(runs=[(1, 1060, 2060, 500), (2, 1500, 1700, 100), (3, 3000, 3100, 5)])
+    runs = runs_of(followed, reported, 0, recognised("oven", "kettle", "shower"), [1, 2])
+    assert [(run["id"], run["since_s"]) for run in runs] == [(2, 1500), (1, 1000)]
 
 
 def test_a_word_reaches_the_past_at_once_and_loses_no_energy(tmp_path):

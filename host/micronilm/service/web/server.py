@@ -108,11 +108,10 @@ class Page:
         station, reported, home = self._feed.station, self._learning.reported, self._owner.home
         since_s = midnight_s(now_s := self._feed.clock.unix_s(), station.zone)
         metered = [part.id for part in parts if part.id and part.wh is not None]
-        followed_from_s = min((run.since_s for run in station.diary.told.runs), default=now_s)
         return {
             "clock_s": now_s,
             "today": today_of(reported, self._journal, since_s, home, metered),
-            "runs": runs_of(runs_today(station), reported, since_s, followed_from_s, home),
+            "runs": runs_of(runs_today(station), reported, since_s, home, metered),
         }
 
     async def _say(self, request: web.Request) -> web.Response:
