@@ -27,7 +27,7 @@ price = 0.30
 export_price = 0.08
 currency = "€"
 """
-_REFRESH_MS = 5000
+_REPLAYED_S, _REFRESH_MS = 840, 5000
 _WIDTH = 980
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -56,9 +56,9 @@ def _live(tab: Page, folder: Path) -> None:
     home = simulate_home(_DAYS, _PERIOD_S)
     solar_w = (_PANELS_W * sunshine(Dice(1), _IN_JUNE, len(home), _PERIOD_S)).round()
     table = home[["time"]].assign(grid=home["mains"] - solar_w, solar=solar_w)
-    is_washing = (home["washing_machine"].rolling(60).min() > 1000) & (home["time"] // HOUR_S % 24).between(11, 17)
+    is_washing = (home["dishwasher"].rolling(12).min() > 1000) & (home["time"] // HOUR_S % 24).between(11, 17)
     last = home.index[is_washing][-1]
-    first = last - 2 * HOUR_S // _PERIOD_S
+    first = last - _REPLAYED_S // _PERIOD_S
     table[:first].to_csv(folder / "past.csv", index=False)
     with Served(folder, _SETTINGS, "--history", folder / "past.csv") as served:
         served.write(f"{time_s},[{grid},{solar}]" for time_s, grid, solar in table[first:last].to_numpy().tolist())

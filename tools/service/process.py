@@ -1,6 +1,7 @@
 """Runs `micronilm serve` on a free port of this computer, and talks to it as its page does."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -21,6 +22,11 @@ STDIN = "[source]\nstdin = true\n"
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as server:
         return int(server.getsockname()[1])
+
+
+def cpu_s(pid: int, *, of_jobs: bool = False) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[13:15] if of_jobs else fields[11:13])) / os.sysconf("SC_CLK_TCK")
 
 
 def start_mosquitto(folder: Path, port: int) -> "subprocess.Popen[bytes]":

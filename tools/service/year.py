@@ -1,6 +1,5 @@
 """What `serve` costs with a year at 1 Hz stored: `python -m tools.service.year`. It reads Linux's /proc."""
 
-import os
 import shutil
 import sys
 import tempfile
@@ -22,7 +21,7 @@ from micronilm.service.state import HISTORY, State
 from micronilm.table.frames import appliance_names
 from micronilm.table.units import HOUR_S
 from tools.screenshot import chromium
-from tools.service.process import Served, free_port, start_mosquitto, through_broker
+from tools.service.process import Served, cpu_s, free_port, start_mosquitto, through_broker
 
 _HOURS = 365 * 24
 _PLUG_HOURS = 14 * 24
@@ -39,11 +38,6 @@ def _store(state: Path, home: pd.DataFrame, series: str, hours: range) -> None:
     history.save()
 
 
-def _cpu_s(pid: int, *, of_jobs: bool = False) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[13:15] if of_jobs else fields[11:13])) / os.sysconf("SC_CLK_TCK")
-
-
 def _peak_mb(pid: int) -> float:
     with suppress(OSError, IndexError):  # a job that has just ended
         return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
@@ -52,14 +46,14 @@ def _peak_mb(pid: int) -> float:
 
 def _watch_job(served: Served, what: str, is_done: Callable[[dict[str, Any]], object]) -> None:
     pid, peaks_mb = served.process.pid, [0.0]
-    began_s = _cpu_s(pid, of_jobs=True)
+    began_s = cpu_s(pid, of_jobs=True)
 
     def watch(now: dict[str, Any]) -> object:
         peaks_mb.extend(_peak_mb(int(job)) for job in Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
         return is_done(now)
 
     served.until(watch, 1800)
-    print(f"{what}: {_cpu_s(pid, of_jobs=True) - began_s:.0f} CPU-seconds, {max(peaks_mb):.0f} MB", flush=True)
+    print(f"{what}: {cpu_s(pid, of_jobs=True) - began_s:.0f} CPU-seconds, {max(peaks_mb):.0f} MB", flush=True)
 
 
 def _time_page(served: Served) -> None:
@@ -72,7 +66,7 @@ def _time_page(served: Served) -> None:
 
         def spent_s() -> float:
             processes = devtools.send("SystemInfo.getProcessInfo")["processInfo"]
-            return float(sum(process["cpuTime"] for process in processes)) + _cpu_s(served.process.pid)
+            return float(sum(process["cpuTime"] for process in processes)) + cpu_s(served.process.pid)
 
         began_s, before_s = time.monotonic(), spent_s()
         tab.goto(served.url, wait_until="commit")
@@ -96,13 +90,13 @@ def main() -> None:
         with served:
             served.until(lambda now: now["mode"] == "model")
             pid = served.process.pid
-            print(f"A start: {time.monotonic() - began_s:.1f} s, {_cpu_s(pid):.1f} CPU-seconds")
+            print(f"A start: {time.monotonic() - began_s:.1f} s, {cpu_s(pid):.1f} CPU-seconds")
             meter.connect("127.0.0.1", port)
-            cpu_s = _cpu_s(pid)
+            before_s = cpu_s(pid)
             for watts in home[MAINS][18 * HOUR_S :][:_METERED_S]:
                 meter.publish("meter", int(watts))
                 time.sleep(1)
-            print(f"Metering: {(_cpu_s(pid) - cpu_s) / _METERED_S:.2%} of a core, {_peak_mb(pid):.0f} MB")
+            print(f"Metering: {(cpu_s(pid) - before_s) / _METERED_S:.2%} of a core, {_peak_mb(pid):.0f} MB")
             assert served.until()["mains_wh"]
             _time_page(served)
         for turn, plug in enumerate(appliance_names(home)):  # one plug, moved about, brings in the most hours

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -19,7 +20,7 @@ from micronilm.service.sources.statistics import means_for_gaps
 from micronilm.service.sources.websocket import connected
 from rigs.home_assistant import HomeAssistantCore
 from rigs.phone import WIDTH, phone
-from tools.service.process import Served
+from tools.service.process import Served, cpu_s
 
 pytestmark = pytest.mark.slow
 
@@ -86,7 +87,7 @@ def ours(home):
     asked = {"start_time": "2000-01-01T00:00:00Z", "period": "hour", "types": ["change"]}
     rows = home.ask("recorder/statistics_during_period", statistic_ids=[*ids.values(), "sensor.none"], **asked)
     hours = {name: {row["start"] // 1000: row["change"] for row in rows.get(its, [])} for name, its in ids.items()}
-    return ids, pd.DataFrame(hours).fillna(0).sort_index()
+    return ids, pd.DataFrame(hours).fillna(0).sort_index().sort_index(axis=1)
 
 
 def devices(home):
@@ -162,7 +163,9 @@ def test_from_an_empty_folder_to_named_appliances_in_the_dashboard(tmp_path):
                 tab.get_by_role("button", name="Start").tap()
                 tab.get_by_role("button", name="Add the appliances").tap()
                 expect(tab.locator("#dashboard")).to_contain_text("added, under its individual devices")
-                print(f"In the dashboard after {time.monotonic() - began_s:.0f} s")
+                if sys.platform == "linux":
+                    busy_s = cpu_s(served.process.pid) + cpu_s(served.process.pid, of_jobs=True)
+                    print(f"In the dashboard after {time.monotonic() - began_s:.0f} s, and {busy_s:.0f} CPU-seconds")
             ids, first = ours(home)
             assert {"Fridge", "Dishwasher", "Washing machine", "Tea urn"} <= ids.keys()
             recent = used.index[-(STATE_DAYS - 1) * 24 :]
