@@ -22,7 +22,7 @@ class Sending:
         self._failure = ""
 
     def is_offered(self) -> bool:
-        return self._station.view.mode == "model" and not self._asked.is_set()
+        return self._station.view.mode == "model" and not (self._asked.is_set() or self._station.model_is_too_large)
 
     def status(self) -> str:
         if self._asked.is_set():

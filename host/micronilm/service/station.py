@@ -168,12 +168,13 @@ class Station:
         """With its key among the home's headings."""
         state = self._state
         self.view.complain("", MODEL)
+        self.model_is_too_large = False  # for the board, as it was compiled before that was the source
         if not (state.path / MODEL).exists():
             return resume_discovery(state.folder, self.view, self._config.region or "europe", 1), PULSES
         try:
             model = ModelFile.load(state.path / MODEL)
             if self._config.board() and len(model.data) > load_board(DEFAULT_BOARD).model_bytes:
-                state.notes.must_learn = True  # it was compiled before the source was a board
+                state.notes.must_learn = self.model_is_too_large = True
             engine = Reviewed(model, self.view, self.watch.lookout, lambda: self.booking.note_parts())
             return engine, f"model {hashlib.sha256(model.data).hexdigest()[:16]}"
         except MicronilmError:

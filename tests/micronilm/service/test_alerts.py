@@ -71,6 +71,12 @@ def test_neither_a_model_without_the_fridge_nor_a_restart_nor_time_explains_it_a
         assert not standing(service)
 
 
+def test_a_fridge_that_the_recogniser_has_lost_but_that_still_switches_raises_none(service):
+    watts = minutes(8 * HOUR)
+    watch(service, watts - watts % 2)  # which no longer says that it is on
+    assert not told(service)
+
+
 def test_rejecting_a_fridge_that_is_gone_clears_its_alert(service):
     watch(service, minutes(8 * HOUR, fridge=0))
     assert standing(service) == ["stopped"]
@@ -104,9 +110,9 @@ def test_so_is_a_load_that_is_not_recognised(service):
 
 
 def test_a_base_load_that_stays_up_is_told_of_until_it_falls(service):
-    store(service, minutes(30 * HOUR, base_w=BASE_W + 80))
-    watch(service, minutes(12 * HOUR, base_w=BASE_W + 80))
-    assert told(service) == [(35, "always_on", "base_load")]
+    store(service, minutes(94 * HOUR, base_w=BASE_W + 80))
+    watch(service, minutes(4 * HOUR, base_w=BASE_W + 80))
+    assert told(service) == [(96, "always_on", "base_load")]
     assert "has risen from 96\xa0W to 176\xa0W" in alerts_now(service.station)[0]["words"]
     watch(service, minutes(2 * HOUR))
     assert not standing(service)

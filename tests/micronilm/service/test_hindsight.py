@@ -13,6 +13,7 @@ from micronilm.service.exporting import export
 from micronilm.service.jobs import learn as learning_job
 from micronilm.service.jobs.past import past_of
 from micronilm.service.parts import runs_today
+from micronilm.service.sending import Sending
 from rigs import plain_home
 from rigs.plain_home import HOUR, WATTS, days, live, minutes, store
 from rigs.service import START_S, events_in, parts, put
@@ -112,6 +113,7 @@ def test_a_model_that_is_too_large_is_compiled_again_once_a_board_is_the_source(
     for source, must_learn in ("stdin = true", False), ('board = "auto"', True):
         with parts(plain_state, f"[source]\n{source}") as service:
             assert service.view.mode == "model" and service.state.notes.must_learn == must_learn
+            assert Sending(None, service.state, service.station).is_offered() != must_learn
 
 
 @pytest.mark.slow

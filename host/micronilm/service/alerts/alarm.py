@@ -9,7 +9,7 @@ from datetime import datetime, tzinfo
 import numpy as np
 
 from micronilm.service.alerts.measures import RUN_FOR_HOURS, Trace, keyed, unexplained, unheated
-from micronilm.service.alerts.stillness import minutes_stopped, runs_again
+from micronilm.service.alerts.stillness import duty_in, minutes_stopped, runs_again
 from micronilm.service.alerts.usual import Day
 from micronilm.service.diary import Diary
 from micronilm.service.hindsight.looking import Look
@@ -27,7 +27,8 @@ _TIMES_THE_LONGEST = 2
 _BEYOND_THE_LONGEST_S = 3 * HOUR_S
 _OWNS_A_STRETCH = 0.5  # of the energy in its first hour
 
-_RISEN_FOR_S = 36 * HOUR_S
+_RISEN_FOR_S = 4 * DAY_S  # guests raise it for a long weekend
+_RECENT_S = 36 * HOUR_S  # which the usual days may not reach
 _FALLEN_FOR_S = 12 * HOUR_S
 _LEAST_RISE_W, _LEAST_RISE_SHARE = 50, 0.25
 _FEWEST_DAYS_OF_A_BASE = 7
@@ -58,12 +59,12 @@ class Alarm:
     def _stopped(self, days: list[Day]) -> Iterator[Alert]:
         earlier = [one for one in self._diary.told.alerts if one.alert == STOPPED]
         for account in (account for account, kind in self._kinds.items() if kind == "fridge"):
-            usual = [day.chances[account] for day in self._without(STOPPED, days) if account in day.chances]
-            if len(usual) < _FEWEST_DAYS or (duty := float(np.concatenate(usual).mean())) < _LEAST_DUTY:
+            usual = [day.traces[account] for day in self._without(STOPPED, days) if account in day.traces]
+            if len(usual) < _FEWEST_DAYS or (duty := duty_in(usual)) < _LEAST_DUTY:
                 continue
             cleared_s = max((one.until_s or 0 for one in earlier if one.account == account), default=0)
             trace = self._traces[account].between(cleared_s, self._now_s)
-            if minutes := minutes_stopped(trace.chance, usual, duty):
+            if minutes := minutes_stopped(trace, usual):
                 since_s = int(trace.starts_s[-minutes])
                 words = f"seems to have stopped: it has hardly run since {self._told(since_s)}. Check it."
                 yield Alert(alert=STOPPED, account=account, since_s=since_s, words=words, bar=duty)
@@ -84,12 +85,14 @@ class Alarm:
     def _risen(self, days: list[Day]) -> Iterator[Alert]:
         since_s = self._now_s - _RISEN_FOR_S
         lows_w = [day.base_w for day in days if day.since_s + DAY_S <= since_s]
-        recent = unheated(self._look).between(since_s, self._now_s)
-        if len(lows_w) >= _FEWEST_DAYS_OF_A_BASE and 60 * len(recent.watts) > 0.9 * _RISEN_FOR_S:
+        lately_w = [day.base_w for day in days if day.since_s + DAY_S > since_s]
+        recent = unheated(self._look).between(self._now_s - _RECENT_S, self._now_s)
+        was_read = len(lately_w) >= _FEWEST_DAYS and 60 * len(recent.watts) > 0.9 * _RECENT_S
+        if len(lows_w) >= _FEWEST_DAYS_OF_A_BASE and was_read:
             # By the higher days, so that coming home from a holiday is no rise.
             usual_w = float(np.quantile(lows_w, 1 - _RARE, method="higher"))
             rise_w = max(_LEAST_RISE_W, _LEAST_RISE_SHARE * usual_w)
-            if (low_w := recent.low_w()) > usual_w + rise_w:
+            if (low_w := min(recent.low_w(), *lately_w)) > usual_w + rise_w:
                 words = f"has risen from {power(float(np.median(lows_w)))} to {power(low_w)}, and has stayed up since"
                 words += f" {self._told(since_s)} at least."
                 yield Alert(

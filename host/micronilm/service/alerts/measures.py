@@ -27,14 +27,19 @@ class Trace:
     watts: Floats
     rules: Rules = Rules(DRAWING_W, 0, usual_pause_s(""))
     recognised: Floats | None = None  # the recogniser's chance that it is on
+    mains_w: Floats | None = None  # in which that saw it
 
     @property
     def chance(self) -> Floats:
         return (self.watts >= self.rules.on_w).astype(np.float32) if self.recognised is None else self.recognised
 
+    @property
+    def metered_w(self) -> Floats:
+        return self.watts if self.mains_w is None else self.mains_w
+
     def between(self, since_s: float, until_s: float) -> "Trace":
         rows = slice(*self.starts_s.searchsorted([since_s, until_s]))
-        return Trace(self.starts_s[rows], self.watts[rows], self.rules, self.chance[rows])
+        return Trace(self.starts_s[rows], self.watts[rows], self.rules, self.chance[rows], self.metered_w[rows])
 
     def low_w(self) -> float:
         return float(np.quantile(self.watts, _LOW_SHARE))
@@ -46,7 +51,8 @@ class Trace:
 def trace_of(look: Look, kinds: list[str], kind: str) -> Trace:
     """A meter that rests at 0 W, as under panels, says nothing of any load."""
     is_seen, rules = look.estimate.use_w > FLOOR_W, Rules(DRAWING_W, 0, usual_pause_s(kind))
-    return Trace(look.starts_s[is_seen], look.watts_of(kinds)[is_seen], rules, look.chance_of(kinds)[is_seen])
+    chance, mains_w = look.chance_of(kinds)[is_seen], look.estimate.use_w[is_seen]
+    return Trace(look.starts_s[is_seen], look.watts_of(kinds)[is_seen], rules, chance, mains_w)
 
 
 def unexplained(look: Look) -> dict[int, Trace]:

@@ -1,9 +1,9 @@
 """What is usual in the home, day by day. It is worked out from the history, so nothing of it is stored."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 
-from micronilm.discovery.recogniser.features import Floats
 from micronilm.service.alerts.measures import Trace, keyed, unexplained, unheated
 from micronilm.service.hindsight.looking import Look, Lookout
 from micronilm.table.runs import SINCE_S, UNTIL_S
@@ -19,7 +19,7 @@ class Day:
     since_s: int
     base_w: float
     longest_s: dict[str | int, int] = field(default_factory=dict)  # by account, or by level
-    chances: dict[str, Floats] = field(default_factory=dict)  # by account, of being on in each minute
+    traces: dict[str, Trace] = field(default_factory=dict)  # by account
 
 
 class Usual:
@@ -59,5 +59,5 @@ class Usual:
                 runs = runs[(runs[:, UNTIL_S] > since_s) & (runs[:, SINCE_S] < until_s)]
                 day.longest_s[key] = int((runs[:, UNTIL_S] - runs[:, SINCE_S]).max(initial=0))
         for account in (account for account in traces if account in day.longest_s):
-            day.chances[account] = traces[account].between(since_s, until_s).chance.copy()
+            day.traces[account] = deepcopy(traces[account].between(since_s, until_s))  # or it would keep the look
         return day
