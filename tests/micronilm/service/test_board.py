@@ -93,7 +93,8 @@ def test_a_board_in_its_box_fills_gaps_takes_models_and_keeps_its_entities(micro
         stopped_s = latest_s()
         with served:
             served.until(lambda now: not now["status"].startswith("Reading"))
-        assert latest_s() > stopped_s and not [topic for topic in home.messages if "house" in topic]
+        ours = [topic for topic in home.messages if "house" in topic]
+        assert latest_s() > stopped_s and ours and all("the-alerts" in topic for topic in ours)
     hours = list(range(stopped_s // 3600, latest_s() // 3600 + 1))
     gap = array("H", History(served.state / "history.sqlite").read(MAINS, hours))[stopped_s % 3600 :]
     assert gap[latest_s() - stopped_s] == pytest.approx(150, abs=15)
