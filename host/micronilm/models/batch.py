@@ -13,6 +13,8 @@ from nilmcore.model.trees.tables import Trees
 
 Ints = NDArray[np.int32]
 
+_ROWS_AT_ONCE = 1 << 18
+
 
 def minutes_of_day(times_s: NDArray[np.int64]) -> Ints:
     return (times_s // 60 % 1440).astype(np.int32)
@@ -75,6 +77,18 @@ class BatchDecoder:
         """The answers that are still owed."""
         no_reading = np.full(1 if self._model.delay else 0, NO_READING, np.int32)
         return self.feed(no_reading, no_reading, no_reading < 0)
+
+
+def decoded(model: Model, minutes: Ints, mains_w: Ints, follows_gap: NDArray[np.bool_], rows_of_answer: int) -> Ints:
+    """The first so many rows of `BatchDecoder`'s answers to a whole recording."""
+    decoder, answers, done = BatchDecoder(model), np.empty((rows_of_answer, len(mains_w)), np.int32), 0
+    for first in range(0, len(mains_w), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        ready = decoder.feed(minutes[rows], mains_w[rows], follows_gap[rows])[:rows_of_answer]
+        answers[:, done : done + ready.shape[1]] = ready
+        done += ready.shape[1]
+    answers[:, done:] = decoder.drain()[:rows_of_answer]
+    return answers
 
 
 @compiled

@@ -16,7 +16,6 @@ from micronilm.importing.moves import with_moves
 from micronilm.models.compiler.hmm import Sections
 from micronilm.models.compiler.labels import Label, labelled
 from micronilm.models.compiler.paper import compile_paper
-from micronilm.models.compiler.run_rules import blank_run_rules, with_run_rules
 from micronilm.models.methods import DEFAULT_METHOD, DEFAULT_STATES, Method, Origin
 from micronilm.models.model_file import ModelFile, unit_section
 from micronilm.profiles import DEFAULT_BOARD, load_board
@@ -31,6 +30,8 @@ from nilmcore.limits import LONGEST_PERIOD_S, MOST_APPLIANCES, MOST_NAME_BYTES, 
 from nilmcore.model.loader import METHODS, MOST_DELAY, MOST_LEVELS
 
 _log = logging.getLogger(__name__)
+
+_MOST_ROWS = 2_000_000  # three weeks of seconds; more would take memory and teach the trees nothing new
 
 
 def compile(
@@ -69,6 +70,9 @@ def compile(
         table = table[~frozen]
     period_s = check_recording(table)
     table = slowed_to(table, period_s)
+    if method != Method.PAPER and len(table) > _MOST_ROWS:
+        _log.info(f"Learning from the last {_MOST_ROWS:,} of the {len(table):,} readings.")
+        table = table[-_MOST_ROWS:].copy()
     delay = _delay_readings(delay_s, period_s, Method(method))
     table, labels = labelled(table, home, fill=fill, timezone=timezone)
     head = _head_sections(table, labels, Method(method), period_s, delay)
@@ -77,8 +81,7 @@ def compile(
             return compile_paper(table, period_s, most_states, head, most_bytes)
     from micronilm.models.compiler.trees.method import compile_trees  # LightGBM is slow to load
 
-    model = compile_trees(table, labels, period_s, delay, head | blank_run_rules(len(labels)), most_bytes)
-    return with_run_rules(model, table, labels)
+    return compile_trees(table, labels, period_s, delay, head, most_bytes)
 
 
 def _delay_readings(delay_s: int, period_s: int, method: Method) -> int:

@@ -54,7 +54,7 @@ def labelled(
         elif len(plugs) + len(taken) == MOST_APPLIANCES:
             _log.warning("Left out %s, as a model holds %d appliances at most.", one.label, MOST_APPLIANCES)
         else:
-            taken[one.identity] = watts.clip(upper=room_w)
+            taken[one.identity] = watts.clip(upper=room_w).astype(np.float32)
             room_w -= taken[one.identity].fillna(0)
     added = [one for one in found.finds if one.identity in taken]  # in an order that no name changes
     for one in added:

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from micronilm.models.batch import BatchDecoder, minutes_of_day
+from micronilm.models.batch import Ints
 from micronilm.models.compiler.hmm import Sections
-from micronilm.models.compiler.labels import Label
-from micronilm.models.model_file import ModelFile
+from micronilm.models.compiler.trees.recording import Recording
 from micronilm.table.runs import (
     BLIP_SHARE,
     COUNTED_S,
@@ -24,9 +22,9 @@ from micronilm.table.runs import (
     runs_in,
     usual_pause_s,
 )
-from micronilm.table.spans import Seconds, Spans, after_gap
+from micronilm.table.spans import Seconds, Spans
+from nilmcore.model.loader import Model
 from nilmcore.runs import RULE_FIELDS
-from nilmformats.container import build_container
 
 # What is tried, the usual choice first.
 _LIFTS_W = (0, 100, 400)
@@ -44,21 +42,14 @@ def blank_run_rules(appliances: int) -> Sections:
     return {b"RUNS": np.ones(RULE_FIELDS * appliances, np.uint16)}
 
 
-def with_run_rules(model: ModelFile, table: pd.DataFrame, labels: Sequence[Label]) -> ModelFile:
-    core, starts_s = model.core, table["time"].to_numpy(np.int64)
-    follows_gap, decoder = after_gap(starts_s, core.period_s), BatchDecoder(core)
-    answers = np.hstack(
-        [decoder.feed(minutes_of_day(starts_s), table["mains"].to_numpy(), follows_gap), decoder.drain()]
-    )
-    ends_s = np.where(np.append(follows_gap[1:], True), starts_s + core.period_s, np.roll(starts_s, -1))
+def run_rules(model: Model, starts_s: Seconds, recording: Recording, answers_w: Ints) -> Sections:
+    ends_s = np.where(np.append(recording.follows_gap[1:], True), starts_s + model.period_s, np.roll(starts_s, -1))
     rules = []
-    for part, (name, label) in enumerate(zip(core.names, labels, strict=True)):
-        labels_w = table[name].to_numpy(np.float64)
+    for part, (labels_w, label) in enumerate(zip(recording.parts_w, recording.labels, strict=True)):
         known = ~np.isnan(labels_w)
-        rows = Spans(starts_s[known], ends_s[known], np.array([labels_w[known], answers[part, known]]))
-        rules.append(learned_rules(rows, core.levels.watts[core.levels.first[part]], label.kind))
-    stored = np.array(rules).clip(max=0xFFFF).astype(np.uint16).ravel()
-    return ModelFile(build_container({**model.sections, b"RUNS": stored}))
+        rows = Spans(starts_s[known], ends_s[known], np.array([labels_w[known], answers_w[part, known]]))
+        rules.append(learned_rules(rows, model.levels.watts[model.levels.first[part]], label.kind))
+    return {b"RUNS": np.array(rules).clip(max=0xFFFF).astype(np.uint16).ravel()}
 
 
 def learned_rules(rows: Spans, standby_w: int, kind: str) -> Rules:

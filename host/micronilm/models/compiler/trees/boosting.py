@@ -30,7 +30,6 @@ _SETTINGS = {
     "num_threads": 1,  # forests grow side by side instead, so the bytes do not depend on the number of cores
     "deterministic": True,
     "force_col_wise": True,
-    "bin_construct_sample_cnt": 15_000,
     "feature_pre_filter": False,
     "enable_bundle": False,
     "is_enable_sparse": False,
@@ -45,6 +44,7 @@ _SETTINGS = {
     "max_delta_step": 2,
     "fair_c": 0.5,
 }
+_ROWS_TO_FIND_BINS = 15_000
 _CLASSIFIER_PACE = 1.5  # the learning rate is this over the root of the number of trees
 _REGRESSOR_PACE = 0.95
 _FASTEST_RATE = 0.6  # times max_delta_step, this keeps a leaf within a byte
@@ -71,12 +71,27 @@ class Lesson:
     hidden: tuple[int, ...] = ()  # features that it may not test
 
 
+class _Binned(lightgbm.Sequence):
+    """LightGBM takes floats, and so is given a few rows at a time."""
+
+    def __init__(self, features: NDArray[np.uint16]) -> None:
+        self._features = features
+
+    def __getitem__(self, rows: int | slice | list[int]) -> NDArray[np.float32]:
+        return np.asarray(_BINS[self._features[rows]])
+
+    def __len__(self) -> int:
+        return len(self._features)
+
+
 class Booster:
     """Bins the examples once for all forests."""
 
     def __init__(self, features: NDArray[np.uint16]) -> None:
         self._features = features.shape[1]
-        self._examples = lightgbm.Dataset(_BINS[features], np.zeros(len(features)), params=_SETTINGS).construct()
+        sample = lightgbm.Dataset(_BINS[features[:: 1 + len(features) // _ROWS_TO_FIND_BINS]], params=_SETTINGS)
+        labels = np.zeros(len(features))
+        self._examples = lightgbm.Dataset(_Binned(features), labels, reference=sample, params=_SETTINGS).construct()
 
     def classifier(self, lesson: Lesson) -> Forest:
         """Its score is log-odds in 64ths of a bit."""

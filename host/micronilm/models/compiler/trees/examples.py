@@ -25,6 +25,7 @@ from nilmformats.container import build_container
 _DAY_S = 86400
 _DAYS_WANTED = 400
 _ROWS_WANTED = 10_000_000
+_LONGEST_STRETCH = 700_000  # rows that are copied at once
 _FEWEST_COPIES = 4
 _MOST_COPIES = 32
 _CLOCKLESS_SHARE = 0.15
@@ -44,9 +45,12 @@ def draw_examples(
     wanted_rows = min(_DAYS_WANTED * _DAY_S // recording.period_s, _ROWS_WANTED)
     copies = int(np.clip(wanted_rows // len(recording), _FEWEST_COPIES, _MOST_COPIES))
     sections = read_sections(io.BytesIO(build_container(trackers)))
+    stretches = -(-len(recording) // _LONGEST_STRETCH)
+    stretch_of = np.arange(len(recording), dtype=np.int32) * stretches // len(recording)
     drawn = [
-        _sample(version, widened(new_trackers(sections, delay)), count / copies, random)
-        for version in islice(versions(recording, random), copies)
+        _sample(version, widened(new_trackers(sections, delay)), count / copies / stretches, random)
+        for stretch in range(stretches)
+        for version in islice(versions(recording.only(stretch_of == stretch), random), copies)
     ]
     features = np.concatenate([part.features for part in drawn])
     features[random.random(len(features)) < _CLOCKLESS_SHARE, CLOCK_FEATURE] = ZERO

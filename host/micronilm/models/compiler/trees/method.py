@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from micronilm.models.batch import BatchAlwaysOn, BatchDecoder
+from micronilm.models.batch import BatchAlwaysOn, Ints, decoded
 from micronilm.models.changes import usual_limits
 from micronilm.models.closeness import ON_WATTS
 from micronilm.models.compiler.hmm import Sections
 from micronilm.models.compiler.labels import Label
+from micronilm.models.compiler.run_rules import blank_run_rules, run_rules
 from micronilm.models.compiler.trees.boosting import TREE_BYTES
 from micronilm.models.compiler.trees.examples import draw_examples
 from micronilm.models.compiler.trees.features import tracker_sections
@@ -23,13 +25,14 @@ from micronilm.models.compiler.trees.validation import Trial, held_out_rows
 from micronilm.models.model_file import NOT_SCORED, ModelFile
 from micronilm.progress import progress
 from micronilm.table.frames import appliance_names
+from nilmcore.model.loader import Model
 from nilmformats.container import build_container, file_bytes
 
 _log = logging.getLogger(__name__)
 
 _SEED = 0
 _EXAMPLES = 300_000
-_EXAMPLES_A_READING = 16  # a short recording has only so much to teach
+_EXAMPLES_A_MINUTE = 16  # a short recording has only so much to teach
 _PILOT_SHARE = 0.12
 _FEWEST_ROWS_TO_VALIDATE = 200
 _OFTEN_MISSED = 0.3  # misassigned energy on the held-out rows
@@ -58,7 +61,7 @@ def compile_trees(
     most_bytes -= _LOOK_AHEAD_BYTES + 2 * delay if delay else 0
     rules = Rules.usual(len(recording.parts_w))
     plans = _first_plans(recording)
-    head = head | {b"HELD": np.full(2 * len(plans), NOT_SCORED, np.uint16)}
+    head = head | blank_run_rules(len(plans)) | {b"HELD": np.full(2 * len(plans), NOT_SCORED, np.uint16)}
     with progress("Compiling", 2 + 2 * _PILOT_SHARE) as advance:
         builder = _Builder(head, delay, most_bytes, advance)
         if len(recording) >= _FEWEST_ROWS_TO_VALIDATE:
@@ -69,17 +72,16 @@ def compile_trees(
             plans = trial.revise(plans, rules)
             head[b"HELD"] = trial.scores(rules)
         sections = rules.applied_to(builder.sections(recording, plans, 1))
-        return ModelFile(build_container(sections | _watch_section(sections, recording)))
+        model = ModelFile(build_container(sections)).core
+        watts = decoded(model, recording.minutes, recording.mains_w, recording.follows_gap, len(plans))
+        sections |= run_rules(model, table["time"].to_numpy(np.int64), recording, watts)
+        sections |= _watch_section(model, recording, watts, errors=sections[b"HELD"][::2])
+        return ModelFile(build_container(sections))
 
 
-def _watch_section(sections: Sections, recording: Recording) -> Sections:
+def _watch_section(model: Model, recording: Recording, watts: Ints, errors: NDArray[np.uint16]) -> Sections:
     """What is usual is what this very model books, mistakes and all."""
-    model = ModelFile(build_container(sections)).core
-    decoder = BatchDecoder(model)
-    answers = np.hstack([decoder.feed(recording.minutes, recording.mains_w, recording.follows_gap), decoder.drain()])
-    watts = answers[: len(model.names)]
     _, other_w = BatchAlwaysOn(model).split(recording.mains_w, watts)
-    errors = sections[b"HELD"][::2]
     often_missed = np.flatnonzero((errors >= 1000 * _OFTEN_MISSED) & (errors != NOT_SCORED)).tolist()
     limits = usual_limits(watts, other_w, recording.period_s, often_missed)
     return {} if limits is None else {b"WTCH": limits}
@@ -107,7 +109,8 @@ class _Builder:
         trees = int(min((self.most_bytes - fixed_bytes) / TREE_BYTES, _MOST_TREES))
         if trees < _FEWEST_TREES_TO_BE_SURE * len(plans):
             del sections[b"SEEN"]
-        count = max(round(effort * min(_EXAMPLES, _EXAMPLES_A_READING * len(recording))), 1000)
+        minutes = len(recording) * min(recording.period_s / 60, 1)
+        count = max(round(effort * min(_EXAMPLES, _EXAMPLES_A_MINUTE * minutes)), 1000)
         examples = draw_examples(recording, trackers, self.delay, count, random)
         self.advance(effort)
         forests = grow_forests(examples, plans, trees, random)

@@ -20,7 +20,6 @@ _log = logging.getLogger(__name__)
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
-_MOST_ROWS = 3_000_000  # five weeks of seconds; more would take memory and teach nothing new
 _SILENT_S = 6 * 3600
 _SILENT_SPELLS = 6  # a plug has dropped out if it is still for this many of its appliance's long spells
 _FEWEST_SPELLS = 20
@@ -68,9 +67,6 @@ def is_cycling(watts: Floats, period_s: int) -> bool:
 
 
 def clean_recording(table: pd.DataFrame, labels: Sequence[Label], period_s: int) -> Recording:
-    if len(table) > _MOST_ROWS:
-        _log.info(f"Learning from the last {_MOST_ROWS:,} of the {len(table):,} readings.")
-        table = table[-_MOST_ROWS:]
     times_s, mains_w = table["time"].to_numpy(), np.array(table["mains"], np.int32)
     ceiling_w = maximum_filter1d(mains_w, _SKEW_READINGS).astype(np.float32)
     parts_w = []

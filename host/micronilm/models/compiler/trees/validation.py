@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from micronilm.models.batch import BatchDecoder, Ints
+from micronilm.models.batch import Ints, decoded
 from micronilm.models.closeness import is_close
 from micronilm.models.compiler.hmm import Sections
 from micronilm.models.compiler.trees.forests import Plan
@@ -116,8 +116,8 @@ class Trial:
         return np.asarray(np.minimum(trust, [[1.0], [_MOST_TRUST_ON]]))
 
     def _answers(self, rules: Rules) -> Ints:
-        decoder = BatchDecoder(ModelFile(build_container(rules.applied_to(self.pilot))).core)
-        return np.hstack([decoder.feed(self.held.minutes, self.held.mains_w, self.held.follows_gap), decoder.drain()])
+        model, held = ModelFile(build_container(rules.applied_to(self.pilot))).core, self.held
+        return decoded(model, held.minutes, held.mains_w, held.follows_gap, 2 * len(held.parts_w))
 
     def _watts(self, rules: Rules) -> Ints:
         return self._answers(rules)[: len(self.held.parts_w)]
