@@ -16,16 +16,17 @@ from typing import TypeVar
 import numpy as np
 
 from micronilm.discovery.recogniser.confidence import clue_count
-from micronilm.discovery.recogniser.scales import SCALES, Scale
+from micronilm.discovery.recogniser.scales import QUARTERS, SCALES, Scale
 from micronilm.discovery.recogniser.weights import Weights
 from micronilm.home.kinds import ON_W
-from micronilm.training.examples import Examples
+from micronilm.training.examples import Examples, Shares
 from micronilm.training.fitting import Arrays, taught, trained, untrained
 from tools.recogniser import recipe
 from tools.recogniser.calibration import Trial, fitted, real_trials, simulated_trials
 
 _FIRST_RATES = (2.5e-3, 1e-4)
-_FIRST_SHARES = (0.03, 0.015)  # of the windows: from the homes that are never scored, and from noise
+_FIRST_SHARES = Shares(real=0.03, noise=0.015)  # the real homes are those that are never scored
+_LOOK_ALIKE_RATES = (1.3e-3, 1e-4)
 _FOLDS_SEEN = {"shipped": (0, 1), "without_0": (1,), "without_1": (0,)}
 
 Stage = TypeVar("Stage")
@@ -44,10 +45,19 @@ class Stages:
 
         return self._kept(scale.name, make)
 
+    def with_look_alikes(self) -> Arrays:
+        def make() -> Arrays:
+            examples = Examples(2, QUARTERS, list(ON_W), [], {}, _FIRST_SHARES._replace(look_alike=0.35))
+            start, steps = self.from_simulation(QUARTERS), recipe.STEPS["look_alikes"]
+            return trained(start, ON_W, examples, steps, _LOOK_ALIKE_RATES, self._folder / "look_alikes.checkpoint")
+
+        return self._kept("look_alikes", make)
+
     def with_real_homes(self, scale: Scale, output: str) -> Arrays:
         def make() -> Arrays:
             homes = [home for fold in (None, *_FOLDS_SEEN[output]) for home in recipe.homes(fold)]
-            return taught(self.from_simulation(scale), ON_W, scale, homes, recipe.runs_of(homes), recipe.STEPS["real"])
+            start = self.with_look_alikes() if scale is QUARTERS else self.from_simulation(scale)
+            return taught(start, ON_W, scale, homes, recipe.runs_of(homes), recipe.STEPS["real"])
 
         return self._kept(f"{scale.name}_{output}", make)
 

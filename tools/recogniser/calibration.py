@@ -17,7 +17,8 @@ from micronilm.discovery.recogniser.weights import Weights
 from micronilm.home.kinds import STRANGER
 from micronilm.households.background import noise
 from micronilm.households.dice import Dice, WideDice
-from micronilm.households.homes import loads_of
+from micronilm.households.heaters import night_heating
+from micronilm.households.homes import Load, loads_of
 from micronilm.households.household import Household
 from micronilm.households.panels import sunshine
 from micronilm.households.place import Region
@@ -27,7 +28,7 @@ from micronilm.training.recordings import Recording, held, means
 _HOMES = {MINUTES: 700, QUARTERS: 2000}
 _DAYS = {MINUTES: (2, 3, 5, 7, 7, 14), QUARTERS: (2, 4, 7, 14, 30, 45)}
 _PERIODS_S = {MINUTES: (10, 10, 60, 60, 60, 60, 300), QUARTERS: (900, 900, 1800, 3600)}
-_NOISE_SHARE, _PANELS_SHARE = 0.18, 0.15
+_NOISE_SHARE, _PANELS_SHARE, _NIGHT_HEATED_SHARE = 0.18, 0.15, 0.2
 _STRETCH_S = 14 * DAY_S
 _MOST_STRETCHES = 3
 _REAL_WEIGHT = 4  # a real home says more of the next real one than a simulated home does
@@ -49,7 +50,7 @@ def simulated_trials(weights: Weights, scale: Scale) -> Iterator[Trial]:
     for _ in range(_HOMES[scale]):
         days, loads = dice.choice(_DAYS[scale]), dict.fromkeys(weights.kinds, np.zeros(1))
         home = Household(dice, Dice(dice.getrandbits(32)), dice.choice([*Region]), days, slice_s, {}, travels=True)
-        for kind, watts in [("noise", noise(home))] if dice.chance(_NOISE_SHARE) else loads_of(home):
+        for kind, watts in [("noise", noise(home))] if dice.chance(_NOISE_SHARE) else _loads(home, dice):
             loads[kind] = loads.get(kind, 0) + watts * dice.about(1, 0.1)
         meter_w = sum(loads.values()) * (1 + 0.008 * home.drift(30)) + dice.arrays.normal(0, 2, home.rows)
         if "noise" not in loads and dice.chance(_PANELS_SHARE):
@@ -57,6 +58,14 @@ def simulated_trials(weights: Weights, scale: Scale) -> Iterator[Trial]:
         plugs_w = {kind: np.resize(watts, home.rows) for kind, watts in loads.items()}
         recording = Recording(round(home.place.first_day) * DAY_S, slice_s, slice_s, meter_w, plugs_w)
         yield from _trials(weights, scale, recording, slice(None), dice.choice(_PERIODS_S[scale]), is_real=False)
+
+
+def _loads(home: Household, dice: Dice) -> Iterator[Load]:
+    """With more of the heating that looks like a car."""
+    is_night_heated = not home.american and dice.chance(_NIGHT_HEATED_SHARE)
+    yield from (load for load in loads_of(home) if not is_night_heated or load[0] not in ("heat_pump", "heater"))
+    if is_night_heated:
+        yield "heater", night_heating(home)
 
 
 def real_trials(weights: Weights, scale: Scale, recordings: Iterable[Recording]) -> Iterator[Trial]:

@@ -41,6 +41,11 @@ def electric_heating(home: Household) -> Floats:
     return watts
 
 
+def night_heating(home: Household) -> Floats:
+    """Storage heating that may have capacity to spare. Its short charges are the ones that look like a car's."""
+    return _storage(home, controls.heating_need(home) * home.ratings.spread(0.3, 1.2))
+
+
 def _panels(home: Household, need: Floats, rooms: int) -> Floats:
     """Each room has its own thermostat. An electronic one switches so fast that it reads as a level."""
     rated = home.ratings

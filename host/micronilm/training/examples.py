@@ -42,6 +42,14 @@ class Example(NamedTuple):
     most_w: Floats  # more than that where a real home may have the kind unmetered
 
 
+class Shares(NamedTuple):
+    """Of the windows. The rest are ordinary simulated homes."""
+
+    real: float
+    noise: float
+    look_alike: float = 0
+
+
 class Examples:
     def __init__(
         self,
@@ -50,16 +58,15 @@ class Examples:
         kinds: Sequence[str],
         real: Sequence[Recording],
         recorded: Recorded,
-        shares: tuple[float, float],
+        shares: Shares,
     ) -> None:
-        """`shares` are those of the windows that come from `real` homes, and from noise."""
         self.scale, self._kinds, self.dice = scale, kinds, Dice(seed)
         self._mixer = Mixer(self.dice, scale, recorded)
         self._slices_a_tick = scale.tick_s // self._mixer.slice_s
         usable = [one for one in real if one.period_s <= _SLOWEST_S[scale] and one.read_s >= _FEWEST_READ_S[scale]]
         self._real = [one if scale is MINUTES else one.in_quarters for one in usable]
         self._real_weights = [min(one.read_s / scale.tick_s / scale.window_ticks, 10) ** 0.75 for one in self._real]
-        self._real_share, self._noise_share = shares[0] * bool(usable), shares[1]
+        self._shares = shares if usable else shares._replace(real=0)
 
     def batch(self, windows: int) -> Example:
         shown_windows, *rest = zip(*(self._example() for _ in range(windows)), strict=True)
@@ -93,11 +100,12 @@ class Examples:
 
     def _mixture(self) -> Mixture:
         dice = self.dice
-        if dice.chance(self._real_share):
+        if dice.chance(self._shares.real):
             return self._mixer.real(dice.choices(self._real, self._real_weights)[0], self._kinds)
-        if dice.chance(self._noise_share):
+        if dice.chance(self._shares.noise):
             return self._mixer.noise()
-        mixture = self._mixer.simulated()
+        is_look_alike = self._shares.look_alike and dice.chance(self._shares.look_alike)
+        mixture = self._mixer.look_alike() if is_look_alike else self._mixer.simulated()
         loads = mixture.loads
         for kind in self._kinds[len(ON_W) :]:  # one that was added is known only from the real homes
             lenders = [recording for recording in self._real if kind in recording.kinds_w]

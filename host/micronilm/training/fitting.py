@@ -14,7 +14,7 @@ from micronilm.discovery.recogniser.network import FIRST_KIND, Arithmetic, Array
 from micronilm.discovery.recogniser.scales import MINUTES, QUARTERS, Scale
 from micronilm.home.kinds import STRANGER
 from micronilm.households.household import Recorded
-from micronilm.training.examples import Example, Examples
+from micronilm.training.examples import Example, Examples, Shares
 from micronilm.training.recordings import Recording
 
 _log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ _EMPHASES = {
 _USE_COST_A_WATT = {MINUTES: 0.012, QUARTERS: 0.03}
 _SELDOM_ON = -3  # log odds
 _GENTLE_RATES = (5e-4, 0.0)
-_SHARES = {MINUTES: (0.3, 0.05), QUARTERS: (0.15, 0.03)}  # of the windows: from real homes, and from noise
+_SHARES = {MINUTES: Shares(real=0.3, noise=0.05), QUARTERS: Shares(real=0.15, noise=0.03, look_alike=0.3)}
 
 
 class _Torch(Arithmetic):

@@ -9,7 +9,7 @@ import numpy as np
 from micronilm.discovery.recogniser.features import SLICE_S, Floats
 from micronilm.discovery.recogniser.scales import MINUTES, Scale
 from micronilm.home.kinds import KINDS, LARGE, STRANGER
-from micronilm.households import background
+from micronilm.households import background, car, heaters
 from micronilm.households.dice import Dice, WideDice
 from micronilm.households.homes import loads_of
 from micronilm.households.household import Household, Recorded
@@ -29,6 +29,7 @@ _STRANGERS = {"pool_pump", "hot_tub", "sauna", "workshop"}
 _UNATTENDED = {*_CLIMATE, "water_heater"}
 _REGIONS = {Region.BRITAIN: 0.3, Region.CONTINENT: 0.32, Region.NORTH_AMERICA: 0.38}
 _MOST_SHIFT_S = 6000
+_HEATING_WEATHER_C = 11
 
 
 class Mixture(NamedTuple):
@@ -50,11 +51,29 @@ class Mixer:
 
     def simulated(self) -> Mixture:
         dice = self._dice
-        region = dice.choices(list(_REGIONS), list(_REGIONS.values()))[0]
+        return self._home_in(dice.choices(list(_REGIONS), list(_REGIONS.values()))[0], _GROUPS)
+
+    def look_alike(self) -> Mixture:
+        """A home that charges storage heaters, or a car. Ordinary ones hold too few to learn the difference from."""
+        dice = self._dice
+        region, is_heated = dice.choice((Region.CONTINENT, Region.CONTINENT, Region.BRITAIN)), dice.chance(0.8)
+        home = self._household(region)
+        while is_heated and home.place.usual_c(np.zeros(1)) > _HEATING_WEATHER_C:
+            home = self._household(region)
+        charged = {"heater": heaters.night_heating(home)} if is_heated else {}
+        if not is_heated or dice.chance(0.05):
+            charged["car_charger"] = car.car_charger(home)
+        mixture = self._home_in(region, [group for group in _GROUPS if group not in (_CLIMATE, ("car_charger",))])
+        rows = slice(first := mixture.first_s // self.slice_s, first + self.slices)
+        mixture.loads.update({kind: watts[rows].astype(np.float32) for kind, watts in charged.items()})
+        return mixture._replace(place=home.place)
+
+    def _home_in(self, region: Region, groups: Sequence[tuple[str, ...]]) -> Mixture:
+        dice = self._dice
         if dice.chance(1 / _WINDOWS_A_HOME):
             self._simulate(region)
         first_s = dice.randrange(DAY_S)
-        mixture = self._mixed(region, _GROUPS, first_s, swapped_share=dice.choice((0.2, 0.6, 1)))
+        mixture = self._mixed(region, groups, first_s, swapped_share=dice.choice((0.2, 0.6, 1)))
         loads = mixture.loads
         if dice.chance(0.12 if region == Region.CONTINENT else 0.02):  # a holiday home, or the heating's own meter
             share = dice.sometimes(0.7, 0.05, 0.5)

@@ -11,7 +11,7 @@ from micronilm.discovery.recogniser.weights import SHIPPED, VARIABLE, chosen_wei
 from micronilm.errors import MicronilmError
 from micronilm.home.kinds import ON_W
 from micronilm.scoring.measures import misassigned
-from micronilm.training.examples import Examples
+from micronilm.training.examples import Examples, Shares
 from micronilm.training.recordings import recording_of
 from support import unavailable
 
@@ -55,7 +55,10 @@ def test_an_interrupted_run_goes_on_to_the_same_weights(torch, tmp_path, monkeyp
     from micronilm.training import fitting
 
     def run(checkpoint):
-        start, examples = fitting.untrained(QUARTERS, len(ON_W)), Examples(0, QUARTERS, list(ON_W), [], {}, (0, 0))
+        start, examples = (
+            fitting.untrained(QUARTERS, len(ON_W)),
+            Examples(0, QUARTERS, list(ON_W), [], {}, Shares(0, 0)),
+        )
         return fitting.trained(start, ON_W, examples, 3, (1e-3, 0), checkpoint)
 
     def interrupt_at_the_end(message, step, figures):
@@ -115,7 +118,7 @@ def test_weights_come_back_as_they_were_saved_and_damage_is_named(tmp_path, monk
 @pytest.mark.parametrize("scale", SCALES, ids=lambda scale: scale.name)
 def test_a_kind_with_no_meter_is_not_taught_to_be_absent(scale):
     home = micronilm.simulate_home(6, 60)[["time", "mains", "kettle"]]
-    examples = Examples(0, scale, list(ON_W), [recording_of(home).lacking(["shower"])], {}, shares=(1, 0))
+    examples = Examples(0, scale, list(ON_W), [recording_of(home).lacking(["shower"])], {}, shares=Shares(1, 0))
     batch = examples.batch(3)
     room_w = dict(zip(ON_W, (batch.most_w - batch.least_w).mean(axis=(0, 1)), strict=True))
     assert room_w["car_charger"] > 20 and room_w["shower"] == 0

@@ -21,6 +21,7 @@ FEWEST_MINUTES = 2 * 1440 - 60  # two days, less a gap or two
 SURE = 0.6  # the confidence from which a kind is named
 _WORTH_DESCRIBING = 0.25
 _LEAST_UNSURE_SHARE = 0.02  # of the mains
+_LEAST_LARGE_SHARE = 0.03  # over months, some hours will always look like a car or a heater
 _FINEST_SLOW_PERIOD_S = 450
 _MOST_SURVEYED_DAYS = 90
 _SURVEY_WINDOWS, _ANSWER_WINDOWS = 12, 36
@@ -98,7 +99,9 @@ class Recogniser:
         shows = np.array([period_s <= SLOWEST_PERIOD_S.get(kind, np.inf) for kind in self._kinds])
         possible = self._is_kind & ~lacking
         survey = self.survey(chosen, finely, owned.astype(np.float32) - lacking)
-        confidence = expit(survey.clues @ self._weights.slopes[survey.ticks.scale]) * (shows & possible)
+        shares = survey.estimate.running_w.mean(axis=0) / max(1, survey.estimate.use_w.mean())
+        is_slight = np.isin(self._kinds, LARGE) & (shares < _LEAST_LARGE_SHARE)
+        confidence = expit(survey.clues @ self._weights.slopes[survey.ticks.scale]) * (shows & possible & ~is_slight)
         named, ruled_out = owned | (confidence >= SURE), lacking | shows & (confidence < _WORTH_DESCRIBING)
         ticks = self._minutes.only(chosen) if finely else self._quarters
         estimate = self._estimated(ticks, np.where(named, 1, -1.0 * ruled_out), _ANSWER_WINDOWS)
