@@ -45,15 +45,16 @@ class Station:
         self.view.grid_flows = 3 if SOLAR in self.measured else 2 if GRID in self.measured else 0
         self.history = History(state.path / HISTORY, _PATIENCE_S)
         self._journal = Journal(state.path / JOURNAL, _PATIENCE_S)
-        had_history = (state.path / HISTORY).exists()
+        if not (had_history := (state.path / HISTORY).exists()):  # any earlier readings were deleted as wrong
+            state.notes.tally_from_s = 0
         if not self.history.check():
             self.view.complain(f"{HISTORY} was damaged, so the history has started again", HISTORY)
             had_history = False
         if not self._journal.check():
             self.view.complain(f"{JOURNAL} was damaged, so `export` has only what is booked from now on", JOURNAL)
         self._saved_notes = state.notes.model_copy(deep=True)
-        if not had_history:  # so whatever filled an earlier one is read again
-            state.notes.imported, state.notes.recorded = "", {}
+        if not had_history:  # so whatever filled an earlier one is read and learned again
+            state.notes.imported, state.notes.recorded, state.notes.learned_from_s = "", {}, 0
         self._follow_the_unit(config.source and config.source.unit or "")
         self.owner = Owner(state, self.view, self._heed_the_owner)
         has_inverter = SOLAR in self.measured or BATTERY in self.measured

@@ -18,7 +18,7 @@ from micronilm.service.jobs import learn as learning_job
 from micronilm.service.jobs.report import write_report
 from micronilm.service.jobs.tables import import_table, pieces_of, renamed
 from micronilm.service.learning import Learning
-from micronilm.service.state import WORK
+from micronilm.service.state import HISTORY, WORK
 from rigs.running import home_with_finds
 from rigs.service import START_S, parts, put
 from support import GOLDEN
@@ -70,6 +70,25 @@ def test_it_compiles_as_the_history_doubles_and_then_each_week(tmp_path, monkeyp
         assert [job.owner_spoke for job in jobs_begun(service, monkeypatch)] == [True]
         service.owner.declare("kettle", None)
         assert service.owner.home.has == service.owner.home.lacks == []
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_history_that_starts_again_is_learned_though_it_is_as_long_as_the_last(tmp_path, monkeypatch, is_damaged):
+    """As when a recorder has the same days of the right sensor as it had of the wrong one."""
+
+    def compiles_of_ten_days(service, watts):
+        service.station.history.add(MAINS, START_S, 10 * DAY_S, watts)
+        service.station.history.save()
+        return len(jobs_begun(service, monkeypatch))
+
+    with parts(tmp_path) as service:
+        assert compiles_of_ten_days(service, 5) == 1
+        service.state.notes.tally_from_s = None
+        service.station.save()
+    (tmp_path / HISTORY).write_bytes(b"rubbish" * 1000) if is_damaged else (tmp_path / HISTORY).unlink()
+    with parts(tmp_path) as service:
+        assert compiles_of_ten_days(service, 300) == 1
+        assert service.state.notes.tally_from_s == (None if is_damaged else 0), "only the owner disowns the past"
 
 
 def test_what_is_said_of_pulses_reaches_the_first_compile(tmp_path):
