@@ -43,7 +43,7 @@ class _Versioned(BaseModel):
 class Published(BaseModel):
     """Our statistics in Home Assistant."""
 
-    wish: Literal["written", "shown", "none"] = "written"  # the second is in the Energy dashboard too
+    wish: Literal["written", "shown", "none"]  # the second is in the Energy dashboard too
     node: str = ""  # the name in their ids, while there may be any
     listed: list[str] = []  # those that we have put in the dashboard
 
@@ -62,7 +62,7 @@ class Notes(_Versioned, extra="allow"):  # for what `upgrade` takes out
     written: dict[str, str] | None = None  # by name, the digest of each file that a command might write over
     page: str = ""  # the address at which the page was last served, unless that needed no token
     tally_from_s: int | None = 0  # from when the tally is out of date
-    published: Published = Published()
+    published: Published = Published(wish="none")  # the owner of an earlier release's folder has not asked for any
 
 
 class State:
@@ -80,6 +80,7 @@ class State:
                 found = (name for name in _ALSO_MADE_BY_COMMANDS if (path / name).is_file())
                 self.notes.written = {name: _digest((path / name).read_bytes()) for name in found}
             if is_new:
+                self.notes.published = Published(wish="written")
                 self.save_notes()  # which marks the folder as ours
         except BaseException:
             self.folder.close()

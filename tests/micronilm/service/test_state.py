@@ -61,6 +61,13 @@ def test_a_folder_that_was_used_before_there_were_notes_is_ours(tmp_path):
         assert service.view.mains_wh == 100 and not list(folder.glob("*.kept*"))
 
 
+def test_an_earlier_releases_folder_writes_no_statistics_until_it_is_asked(tmp_path):
+    earlier = shutil.copytree(GOLDEN / "service_v1", tmp_path / "earlier")
+    for folder, wish in [(earlier, "none"), (tmp_path / "new", "written")] * 2:
+        with parts(folder) as service:
+            assert service.state.notes.published.wish == wish and service.station.stop()
+
+
 @pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:200], lambda data: data[:-9] + b"rubbish!!"])
 def test_a_damaged_home_is_set_aside_and_metering_goes_on(tmp_path, damage):
     with parts(tmp_path) as service:
