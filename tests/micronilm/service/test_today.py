@@ -167,5 +167,22 @@ def test_what_the_owners_devices_may_count_is_left_out_of_the_dashboard(devices,
     home[2].plug = "dishes"
     registry = [{"entity_id": f"sensor.socket_{unit}", "device_id": "socket"} for unit in ("w", "kwh")]
     registry += [{"entity_id": "sensor.ours", "unique_id": "home-fridge-energy"}]
-    keys = ["1", "2", "always_on", "other"]
-    assert Theirs(devices, registry, {}).left_out(keys, home, {"dishes": "sensor.socket_w"}, "home") == left_out
+    hours = dict.fromkeys(["1", "2", "always_on", "other"], {})
+    assert Theirs(devices, registry, {}, {}).left_out(hours, home, {"dishes": "sensor.socket_w"}, "home") == left_out
+
+
+@pytest.mark.parametrize(
+    ("device_wh", "is_counted"),
+    [
+        (lambda hour: 900 * (hour % 24 == 20) + 1, True),
+        (lambda hour: 900 * (hour % 24 == 20) + 100 * (hour % 5), True),  # its circuit
+        (lambda hour: 90 * (hour % 24 == 20), False),  # a lamp that is on with it
+        (lambda hour: 1000 + 100 * (hour % 5), False),  # large enough to hold it, and no larger when it runs
+        (lambda hour: 0, False),
+    ],
+)
+def test_so_is_what_a_device_of_another_name_rises_with(device_wh, is_counted):
+    hours = {"1": {hour: 1000.0 for hour in range(20, 480, 24)}}
+    theirs = {"sensor.socket_3": {hour: device_wh(hour) for hour in range(240, 480)}}
+    devices = Theirs([{"stat_consumption": "sensor.socket_3"}], [], {}, theirs)
+    assert ("1" in devices.left_out(hours, recognised("dishwasher"), {}, "home")) == is_counted

@@ -1,6 +1,8 @@
 """Which of our statistics the Energy dashboard may list beside the owner's own devices, so that none counts twice."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from statistics import StatisticsError, correlation
 from typing import Any
 
 from metering.home_assistant.subjects import subject_for
@@ -10,20 +12,26 @@ from micronilm.home.names import meaning
 from micronilm.service.tally import ALWAYS_ON, OTHER, appliance_of
 
 Entry = Mapping[str, Any]  # of the dashboard's devices, or of the entity registry
+Hours = Mapping[str, Mapping[int, float]]  # by a part's key or a statistic, the watt-hours in each hour
+
+_LEAST_SHARE_HELD, _LEAST_CORRELATION = 0.5, 0.3
 
 
 class Theirs:
     """The owner's own devices."""
 
-    def __init__(self, devices: Sequence[Entry], registry: Sequence[Entry], names: Mapping[str, str | None]) -> None:
-        """`names` are those of the statistics."""
-        self._devices, self._names = devices, names
+    def __init__(
+        self, devices: Sequence[Entry], registry: Sequence[Entry], names: Mapping[str, str | None], hours: Hours
+    ) -> None:
+        """`names` and `hours` are those of the statistics."""
+        self._devices, self._names, self._hours = devices, names, hours
         self._registry = {entry["entity_id"]: entry for entry in registry}
 
-    def left_out(self, keys: Sequence[str], home: Home, plugs: Mapping[str, str], node: str) -> set[str]:
+    def left_out(self, ours: Hours, home: Home, plugs: Mapping[str, str], node: str) -> set[str]:
         """Those that a device of theirs measures or may hold. The dashboard shows what remains as untracked."""
-        measured = [{key for key in keys if self._measures(device, key, home, plugs, node)} for device in self._devices]
-        return set().union(*measured, [OTHER] * bool(measured), [ALWAYS_ON] * (not all(measured)))
+        measured = [{key for key in ours if self._measures(device, key, home, plugs, node)} for device in self._devices]
+        held = {key for key in ours for device_wh in self._hours.values() if _holds(device_wh, ours[key])}
+        return held.union(*measured, [OTHER] * bool(measured), [ALWAYS_ON] * (not all(measured)))
 
     def _measures(self, device: Entry, key: str, home: Home, plugs: Mapping[str, str], node: str) -> bool:
         """As our own live entity, as a plug that we learn from, or by its name."""
@@ -43,3 +51,12 @@ class Theirs:
         kinds = {each.kind for each in members if each.kind} if one else {key}
         is_namesake = one is not None and meaning(one.label) in map(meaning, phrases)
         return is_namesake or not kinds.isdisjoint(map(kind_called, phrases))
+
+
+def _holds(device_wh: Mapping[int, float], part_wh: Mapping[int, float]) -> bool:
+    """Whatever it is called: a plug or a circuit rises with what is on it, and has room for it in each hour."""
+    theirs, ours = [*device_wh.values()], [part_wh.get(hour, 0) for hour in device_wh]
+    with suppress(StatisticsError):  # one of them never changes
+        has_room = sum(map(min, theirs, ours)) >= _LEAST_SHARE_HELD * sum(ours)
+        return has_room and correlation(theirs, ours) >= _LEAST_CORRELATION
+    return False

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import sqlite3
+import time
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from micronilm.home.appliances import TRUSTED_FROM, Home
 from micronilm.home.kinds import KINDS
 from micronilm.service.config import Config, HomeAssistant
-from micronilm.service.dashboard.devices import Theirs
+from micronilm.service.dashboard.devices import Hours, Theirs
 from micronilm.service.dashboard.sums import SOURCE, write_sums
 from micronilm.service.journal import Journal
 from micronilm.service.learning import Learning
@@ -20,11 +21,13 @@ from micronilm.service.owner import Owner
 from micronilm.service.sources.websocket import Connection, Declined, connected
 from micronilm.service.state import JOURNAL, Published, State
 from micronilm.service.tally import ALWAYS_ON, OTHER, appliance_of, hours_of, is_a_key, read_tally
+from micronilm.table.units import DAY_S, HOUR_S, LATEST_S
 from micronilm.wording import label
 
 _log = logging.getLogger(__name__)
 
 _ROUND_S, _RETRY_S, _LOOK_S = 900, 15, 0.5
+_COMPARED_S = 28 * DAY_S  # of the owner's devices, with our parts
 _PATIENCE_S = 0.5  # with a job or an export that has the journal
 
 
@@ -102,21 +105,24 @@ class Keeper:
                 self._state.save_notes()
             for key, hours_wh in hours.items():
                 await write_sums(connection, _id_of(key, node), _title(key, home), hours_wh, checks_all=checks_all)
-            await self._list(connection, published, [*hours], home, names)
+            await self._list(connection, published, hours, home, names)
             if stale := ours - {_id_of(key, node) for key in hours}:
                 await connection.ask("recorder/clear_statistics", statistic_ids=sorted(stale))
         if published.wish == "none":
             published.node = ""
 
     async def _list(
-        self, connection: Connection, published: Published, keys: list[str], home: Home, names: dict[str, Any]
+        self, connection: Connection, published: Published, hours: Hours, home: Home, names: dict[str, Any]
     ) -> None:
         """An entry of ours that the owner has edited stays so, and one that they have deleted stays away."""
-        node, is_shown = published.node, published.wish == "shown"
+        node, is_shown, keys = published.node, published.wish == "shown", [*hours]
         registry = await connection.ask("config/entity_registry/list") if is_shown else []
         devices = (await connection.dashboard())["device_consumption"]
         theirs = [device for device in devices if not _is_ours(device["stat_consumption"], node)]
-        left_out = Theirs(theirs, registry, names).left_out(keys, home, self._config.plugs, self._config.name)
+        compared = [device["stat_consumption"] for device in theirs if is_shown]
+        their_hours = {statistic: await _recent_wh(connection, statistic) for statistic in compared}
+        owners = Theirs(theirs, registry, names, their_hours)
+        left_out = owners.left_out(hours, home, self._config.plugs, self._config.name)
         self._left_out = [_title(key, home) for key in keys if key in left_out and is_shown]
         ids = [_id_of(key, node) for key in keys]
         wanted = [_id_of(key, node) for key in keys if key not in left_out] if is_shown else []
@@ -128,6 +134,12 @@ class Keeper:
         if revised != devices:
             await connection.ask("energy/save_prefs", device_consumption=revised)
         published.listed, self._listed = wanted, len(revised) - len(theirs) if wanted else None
+
+
+async def _recent_wh(connection: Connection, statistic: str) -> dict[int, float]:
+    since_s = int(time.time()) - _COMPARED_S
+    rows = await connection.statistics(statistic, HOUR_S, since_s, LATEST_S, {"energy": "Wh"}, ["change"])
+    return {at_s // HOUR_S: row.get("change") or 0 for at_s, row in rows.items()}
 
 
 def _id_of(key: str, node: str) -> str:
