@@ -1,4 +1,4 @@
-"""Rebuilds the shipped weights from nothing: `python -m tools.recogniser FOLDER`. Needs PyTorch, and two core-hours.
+"""Rebuilds the shipped weights from nothing: `python -m tools.recogniser FOLDER`. Needs PyTorch, and some hours.
 
 FOLDER is given `shipped.npz`, to copy into the package, and `without_0.npz` and `without_1.npz`, which have not seen
 one fold of the open homes each. It keeps each stage, so that an interrupted run goes on, and so that several processes

@@ -42,9 +42,9 @@ def test_the_panels_are_in_the_totals_and_the_export_and_are_no_problem(tmp_path
     with_a_past(tmp_path, home[["time", "grid"]][:PAST])
     hours = home[NOON - 120 : NOON + 120]
     outcome = replayed(tmp_path, lines_of(hours))
-    assert not outcome.problems and outcome.wh == approx(hours["mains"].sum() / 60, rel=0.35)
     export(tmp_path, tmp_path / "out.csv")
     table = pd.read_csv(tmp_path / "out.csv")
+    assert not outcome.problems and outcome.wh == approx((hours["grid"].sum() + table["solar"].sum()) / 60, rel=0.05)
     assert solar_is_estimated(table) and table["solar"].sum() == approx(hours["solar"].sum(), rel=0.1)
     assert table["grid"].tolist() == approx(hours["grid"][: len(table)].tolist(), abs=1)
 
