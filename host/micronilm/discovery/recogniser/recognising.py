@@ -20,6 +20,7 @@ from micronilm.table.units import DAY_S
 FEWEST_MINUTES = 2 * 1440 - 60  # two days, less a gap or two
 SURE = 0.6  # the confidence from which a kind is named
 _WORTH_DESCRIBING = 0.25
+_SURE_OF_A_HOME = 0.8  # fine readings of a home show something this clearly; random levels may pass for one kind
 _LEAST_UNSURE_SHARE = 0.02  # of the mains
 _LEAST_LARGE_SHARE = 0.03  # over months, some hours will always look like a car or a heater
 _FINEST_SLOW_PERIOD_S = 450
@@ -102,6 +103,8 @@ class Recogniser:
         shares = survey.estimate.running_w.mean(axis=0) / max(1, survey.estimate.use_w.mean())
         is_slight = np.isin(self._kinds, LARGE) & (shares < _LEAST_LARGE_SHARE)
         confidence = expit(survey.clues @ self._weights.slopes[survey.ticks.scale]) * (shows & possible & ~is_slight)
+        if finely and confidence.max() < _SURE_OF_A_HOME and not owned.any():
+            confidence /= 2
         named, ruled_out = owned | (confidence >= SURE), lacking | shows & (confidence < _WORTH_DESCRIBING)
         ticks = self._minutes.only(chosen) if finely else self._quarters
         estimate = self._estimated(ticks, np.where(named, 1, -1.0 * ruled_out), _ANSWER_WINDOWS)

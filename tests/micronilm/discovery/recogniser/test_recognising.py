@@ -76,6 +76,7 @@ def noises():
         yield from (table(5000 + watts, 60) for watts in (white, np.abs(np.cumsum(white) % 6000 - 3000)))
     for mean_s in 300, 3600:
         yield from (random_levels(0, mean_s, 60, off_between=off)[:9000] for off in (False, True))
+    yield from (random_levels(102, 300, 60), random_levels(102, 1200, 60, off_between=True))  # a fridge, a tank
     yield from (table(np.full(4000, watts), 60) for watts in (0, 300))
 
 
