@@ -47,4 +47,4 @@ class Runs:
         return part < len(self.ids) and self.table[part * RUN_FIELDS + STAGE] == RUNNING
 
     def tells(self, part: int) -> bool:
-        return bool(self.table[part * RUN_FIELDS + TELLS])
+        return part < len(self.ids) and self.table[part * RUN_FIELDS + TELLS] > 0
