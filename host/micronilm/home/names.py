@@ -1,5 +1,6 @@
 """The owner's names: which are allowed, and which mean the same."""
 
+import re
 import unicodedata
 
 from micronilm.errors import MicronilmError
@@ -20,8 +21,8 @@ def is_reserved(name: str) -> bool:
 
 
 def checked(name: str) -> str:
-    """Without its stray spaces."""
-    name = " ".join(name.split())
+    """Without its stray spaces. A line break within it is refused."""
+    name = " ".join(filter(None, re.split(r"[^\S\r\n]", name.strip())))
     if len(name) > MOST_LETTERS:
         raise MicronilmError(f"a name has at most {MOST_LETTERS} letters; choose a shorter one")
     if (name and not meaning(name)) or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
