@@ -101,11 +101,13 @@ class Recogniser:
         possible = self._is_kind & ~lacking
         survey = self.survey(chosen, finely, owned.astype(np.float32) - lacking)
         shares = survey.estimate.running_w.mean(axis=0) / max(1, survey.estimate.use_w.mean())
-        is_slight = np.isin(self._kinds, LARGE) & (shares < _LEAST_LARGE_SHARE)
+        is_large = np.isin(self._kinds, LARGE)
+        is_slight = is_large & (shares < _LEAST_LARGE_SHARE)
         confidence = expit(survey.clues @ self._weights.slopes[survey.ticks.scale]) * (shows & possible & ~is_slight)
         if finely and confidence.max() < _SURE_OF_A_HOME and not owned.any():
             confidence /= 2
         named, ruled_out = owned | (confidence >= SURE), lacking | shows & (confidence < _WORTH_DESCRIBING)
+        ruled_out &= ~(lacking & is_large)  # its load is still there, and may be the unknown one
         ticks = self._minutes.only(chosen) if finely else self._quarters
         estimate = self._estimated(ticks, np.where(named, 1, -1.0 * ruled_out), _ANSWER_WINDOWS)
 
@@ -123,10 +125,9 @@ class Recogniser:
 
     def _loads(self, estimate: Estimate, named: Mask, unsure: Mask, allowed: Mask) -> dict[int, Floats]:
         """By kind. Large loads that are not named are look-alikes, and so one load, under the likeliest's number."""
-        doubted = np.isin(self._kinds, [*LARGE, STRANGER]) & allowed & ~named
+        doubted = np.isin(self._kinds, [*LARGE, STRANGER]) & ~named
         loads = {k: estimate.running_w[:, k] for k in np.flatnonzero((named | unsure) & ~doubted).tolist()}
-        if doubted.any():
-            loads[int(np.where(doubted, estimate.watts.sum(axis=0), -1).argmax())] = estimate.together(doubted)
+        loads[int(np.where(doubted & allowed, estimate.watts.sum(axis=0), -1).argmax())] = estimate.together(doubted)
         return loads
 
     def _estimated(self, ticks: Ticks, hints: Floats, windows: int) -> Estimate:
