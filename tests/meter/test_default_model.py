@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.mark.parametrize("delay_s", [0, 1800])
 def test_the_board_books_what_the_host_does(micropython, delay_s):
-    home = micronilm.simulate_home(days=4)
+    home = micronilm.simulate_home(days=6)  # a model that saw one dishwasher run turns on the clamp's noise
     unseen = home["time"] >= home["time"].iloc[-1] - 8 * 3600
     totals_wh = compare(home[unseen], micronilm.compile(home[~unseen], delay_s=delay_s))
     mains, parts = totals_wh.loc["mains"], totals_wh.drop("mains")

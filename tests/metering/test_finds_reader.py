@@ -149,5 +149,5 @@ def test_a_trial_run_counts_once(tmp_path, with_head_start):
 
 def test_a_board_is_sent_only_the_sections_that_it_reads():
     sections = saved.sections(learned(*KETTLE * 3))
-    with_more = build_container(sections | {b"HOME": sections[b"FNAM"]})
+    with_more = build_container(sections | {b"MORE": sections[b"FNAM"]})
     assert Payload.parse(with_more, "home.nilm").data == build_container(sections)

@@ -128,7 +128,7 @@ def test_finds_are_named_and_merged_from_their_text_boxes(tmp_path, broker):
         home.type_into("Find 3 name", "lamp")
         home.type_into("Find 2 name", "чайник")
         wait_until(lambda: sum(name.endswith((" running", " name")) for name in home.entities) == 4)
-        wait_until(lambda: home.state("lamp power") and len(home.entities) == 21)
+        wait_until(lambda: home.state("lamp power") and home.state("lamp energy") and len(home.entities) == 21)
 
         def removed():
             return {topic for topic, payloads in list(home.messages.items()) if "" in payloads}

@@ -96,7 +96,7 @@ def test_appliances_are_learned_and_metered_through_the_panels(tmp_path, home):
     with Served(tmp_path, "[source]\nstdin = true\n", "--history", tmp_path / "past.csv") as served:
         served.write(lines_of(home[PAST:]))
         served.until(lambda now: now["report"])
-        assert '"solarIsEstimated":true' in served.ask("/report")[1]
+        assert '"solarIsEstimated": true' in served.ask("/report")[1]
         assert served.finish() == 0 and "Problem" not in served.log
     export(served.state, tmp_path / "out.csv")
     table = pd.read_csv(tmp_path / "out.csv")

@@ -162,7 +162,7 @@ def test_prices_come_from_home_assistants_recorder_and_as_they_change(tmp_path):
 
     def set_price(cents):
         home.record("sensor.price", [(time.time(), cents)], unit_of_measurement="c/kWh")
-        time.sleep(1.5)
+        time.sleep(2.5)  # prices are stored by the second
 
     first_s = (int(time.time()) // HOUR_S - 5) * HOUR_S
     with HomeAssistantCore(tmp_path / "home") as home:

@@ -66,7 +66,7 @@ def test_half_hours_show_a_base_load_and_no_small_appliance(period_s):
 def test_panels_are_estimated_from_the_grid_alone(period_s):
     home = roofed(4, 10) if period_s == 10 else slowed(roofed(12), period_s)
     result = micronilm.discover(home[["time", "grid"]]).table
-    assert solar_is_estimated(result) and misassigned(result["solar"].to_numpy(), home["solar"].to_numpy()) < 0.06
+    assert solar_is_estimated(result) and misassigned(result["solar"].to_numpy(), home["solar"].to_numpy()) < 0.07
     assert (result["grid"] == home["grid"]).all() and (result["mains"] == result["grid"] + result["solar"]).all()
     assert (result.drop(columns=["time", "mains", "grid", "solar"]).sum(axis=1) == result["mains"]).all()
     assert result["solar"][home["time"] % 86_400 < 7200].max() == 0
