@@ -87,6 +87,8 @@ def _relabel(memory: Memory, features: NDArray[np.int64], owners: NDArray[np.int
 class BatchLearner:
     """Keeps the learner's state from one array to the next."""
 
+    _taken_by_all = 0  # in this process, since many short tables repay compiling as one long one does
+
     def __init__(self, learner: Learner) -> None:
         self._learner = learner
         self._observer: Observer = widened(learner.observer)
@@ -118,8 +120,9 @@ class BatchLearner:
         noted = np.empty((len(rows.readings) + 2 * _MOST_WAITING, _COLUMNS), np.int64)
         mains_w, minutes = np.insert(rows.mains_w, 0, self._last_w), np.insert(rows.minutes, 0, self._last_minute)
         breaks = np.append(rows.follows_gap, ends)
-        is_short = rows.readings.max(initial=self._taken) <= _MOST_INTERPRETED_READINGS
-        observe_rows = interpreted(_observe_rows) if is_short else _observe_rows
+        BatchLearner._taken_by_all += int(rows.readings.max(initial=self._taken)) - self._taken
+        is_little = BatchLearner._taken_by_all <= _MOST_INTERPRETED_READINGS
+        observe_rows = interpreted(_observe_rows) if is_little else _observe_rows
         count = observe_rows(self._observer, self._taken, rows.readings, mains_w, minutes, breaks, always_on_w, noted)
         self._noted.append(noted[:count].copy())
         return always_on_w

@@ -37,7 +37,7 @@ def test_a_simulated_home_is_recognised(home):
 def test_a_short_table_gets_the_answer_that_the_compiled_learner_gives(monkeypatch):
     days = micronilm.simulate_home(3, 10)[["time", "mains"]].drop(range(9000, 9500))
     answers = []
-    for most in 0, 2 * len(days):
+    for most in 0, float("inf"):
         monkeypatch.setattr(batch, "_MOST_INTERPRETED_READINGS", most)
         answers.append(micronilm.discover(days, online=True))
     assert answers[0].finds and answers[0].table.equals(answers[1].table)
