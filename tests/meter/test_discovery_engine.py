@@ -25,6 +25,7 @@ def seasoned(discovering):
     return discovering
 
 
+@pytest.mark.slow
 def test_a_fridge_is_found_named_and_kept_across_a_power_cut(discovering, steps):
     (found,) = discovering.run(steps(*_CYCLE * 20), "find")
     assert found["description"].startswith("120 W for 15 minutes")

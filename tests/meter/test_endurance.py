@@ -35,6 +35,7 @@ def test_a_cut_at_every_write_of_a_save_loses_one_interval_at_most(soaked, blank
     assert {"first": 3, "usual": 0, "finds": 50}[save] < write < 199
 
 
+@pytest.mark.slow
 def test_outages_a_full_flash_and_an_unread_port_lose_nothing(soaked):
     soaked.deploy((GOLDEN / "paper_v1.nilm").read_bytes())
     soaked.live(1)

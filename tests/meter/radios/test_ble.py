@@ -49,6 +49,7 @@ def sensors(adverts, key):
     return values
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encrypt", [True, False])
 def test_home_assistant_reads_power_and_energy(tmp_path, model, air, encrypt):
     key = set_up_ble(tmp_path, model, air, encrypt)

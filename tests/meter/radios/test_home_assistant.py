@@ -107,6 +107,7 @@ def test_a_wrong_password_is_explained_and_never_shown(tmp_path, model, broker):
     assert status["transports"][0]["connected"] and b"hunter2" not in terminal.printed
 
 
+@pytest.mark.slow
 def test_finds_are_named_and_merged_from_their_text_boxes(tmp_path, broker):
     set_up(tmp_path / "flash", home_with_finds(), toml(broker))
     with HomeAssistant(broker.port) as home, running(tmp_path / "flash") as (board, _):

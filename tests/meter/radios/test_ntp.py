@@ -12,6 +12,7 @@ def reply(request, unix_s, first=0x24, stratum=2):
     return bytes((first, stratum)) + bytes(22) + request[40:48] + stamp + stamp
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unix_s", [1_800_000_000, 2_200_000_000], ids=["2027", "after the 2036 wrap"])
 def test_only_a_true_answer_sets_the_clock(tmp_path, model, unix_s):
     with socket.socket(type=socket.SOCK_DGRAM) as server:

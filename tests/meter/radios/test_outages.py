@@ -20,6 +20,7 @@ from radio_rig import SETTINGS, Rig
 DAY_S = 86400
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("outage", "problem"),
     [

@@ -13,6 +13,7 @@ from rigs.running import home_with_finds, wait_until
 from support import GOLDEN
 
 
+@pytest.mark.slow
 def test_a_blank_board_goes_on_where_the_old_one_stopped(micropython, cli, tmp_path):
     file, config = tmp_path / "house.zip", tmp_path / "meter.toml"
     config.write_text("[voltage]")

@@ -77,6 +77,7 @@ def test_apparent_power_is_calibrated_on_the_clamp_that_carried_the_load(meter):
         assert link.ask("calibrate reset")["calibration"]["clamps"] == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "on, off, timeout_s, fault",
     [(0, 0, 3, "no step of about 2000 W being switched on;"), (700, 0, 3, "largest was"), (2000, 400, 60, "differ")],

@@ -66,6 +66,7 @@ def test_a_blank_board_becomes_a_meter_that_knows_the_time(first_deploy):
     assert reading["time"] == pytest.approx(time.time(), abs=3600)
 
 
+@pytest.mark.slow
 def test_totals_calibration_settings_and_model_survive_a_plain_deploy(board):
     board.plug(15_000)
     ask(board, "calibrate set 34 1.1 3 0")
@@ -76,6 +77,7 @@ def test_totals_calibration_settings_and_model_survive_a_plain_deploy(board):
     assert [slot.name for slot in board.flash.glob("slot_*")] == ["slot_b"]
 
 
+@pytest.mark.slow
 def test_the_bytecode_fallback_meters_and_discovers(board, monkeypatch):
     identify = deploying.identify
     monkeypatch.setattr(deploying, "identify", lambda *given: replace(identify(*given), architecture=None))
@@ -93,6 +95,7 @@ def test_the_ble_key_is_kept_until_a_new_one_is_asked_for_and_never_shown(board,
     assert keys[0] == keys[1] != keys[2]
 
 
+@pytest.mark.slow
 def test_a_plain_deploy_from_another_computer_fetches_the_ble_key(board, tmp_path):
     deploy(config=write_config(tmp_path, "[voltage]\n[ble]"), port=board.port)
     shutil.rmtree(tmp_path / "config")
@@ -100,11 +103,13 @@ def test_a_plain_deploy_from_another_computer_fetches_the_ble_key(board, tmp_pat
     assert [key.hex() for key in stored_keys()] == [settings_on(board)["ble"]["key"]]
 
 
+@pytest.mark.slow
 def test_a_simulated_board_never_joins_the_network_under_a_real_meters_name(board, tmp_path):
     config = write_config(tmp_path, 'name = "house"\n[voltage]\n[wifi]\nssid = "home"\nntp = ""')
     assert deploy(config=config, port=board.port).node == "simulated"
 
 
+@pytest.mark.slow
 def test_a_power_cut_mid_upload_leaves_the_old_release_and_a_second_try_works(board, monkeypatch):
     call = StoppedBoard.call
 

@@ -55,6 +55,7 @@ def read_back(port, offset, size, path):
     return path.read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, chip_id, offset", [("esp32", 0, 0x1000), ("esp32s3", 9, 0), ("esp32c3", 5, 0), ("esp32c6", 13, 0)]
 )

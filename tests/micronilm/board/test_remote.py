@@ -119,6 +119,7 @@ def test_calibrate_sees_the_load(board, config, monkeypatch):
         assert calibrate(link, 2200, 120).clamps[0].gain == pytest.approx(1.1, abs=0.03)
 
 
+@pytest.mark.slow
 def test_only_a_fresh_whole_request_of_the_owners_changes_anything(board, broker, config):
     with ThroughBroker.of(config).console() as link, closing(Bystander(broker)) as bystander:
         link.ask("name 1 first secret")

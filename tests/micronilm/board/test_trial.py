@@ -47,6 +47,7 @@ def stage(flash, changed, remotely):
     (flash / "main.py").write_text(trial_script("slot_b", "slot_a", remotely))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changed", "remotely", "reason"),
     [

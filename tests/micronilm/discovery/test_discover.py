@@ -40,6 +40,7 @@ def test_one_reading_is_a_table_too():
     ]
 
 
+@pytest.mark.slow
 def test_the_command_lists_its_finds_and_saves_them(cli, home, tmp_path):
     home.to_csv(tmp_path / "home.csv", index=False)
     printed = cli("discover", "home.csv", "-o", "out.csv", "--save", "home.nilm", "--timezone", "UTC", cwd=tmp_path)
@@ -49,6 +50,7 @@ def test_the_command_lists_its_finds_and_saves_them(cli, home, tmp_path):
     assert pd.read_csv(tmp_path / "out.csv").equals(expected.table.astype(np.int64))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("period_s", "flags", "message"),
     [

@@ -59,6 +59,7 @@ def test_every_column_is_a_find(found):
     assert pump_of(found).label.startswith("unknown_")
 
 
+@pytest.mark.slow
 def test_names_reach_next_months_export(cli, found, file, second, tmp_path):
     cli("name", "kettle", "Чайник", "--file", file)
     cli("name", pump_of(found).label, "Pond pump", "--file", file)

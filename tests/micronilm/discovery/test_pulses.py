@@ -82,6 +82,7 @@ def test_a_rise_and_a_fall_with_a_long_gap_between_are_no_pulse():
     assert not discover(charge.drop(range(900, 1300))).finds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("period_s", [1, 8, 60])
 @pytest.mark.parametrize("size_w", [15, 60, 300])
 def test_noise_never_becomes_an_appliance(period_s, size_w):

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pandas as pd
+import pytest
 
 from micronilm import read_table, simulate_home
 
@@ -25,6 +26,7 @@ def test_a_refusal_is_one_line_and_leaves_the_output_as_it_was(cli, saved, tmp_p
     assert table.read_text() == "before" and len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_an_emporia_export_goes_to_compile_run_and_report_as_it_is(cli, shared_data, tmp_path):
     export = shared_data / "exports" / "emporia" / "000000-Home-1MIN.csv"
     model, result, page = (tmp_path / name for name in ("home.nilm", "result.csv", "page.html"))
@@ -34,6 +36,7 @@ def test_an_emporia_export_goes_to_compile_run_and_report_as_it_is(cli, shared_d
     assert len(read_table(result)) == 2820 and "water_heater" in read_table(result) and page.stat().st_size
 
 
+@pytest.mark.slow
 def test_apparent_power_is_still_known_as_such_in_a_result_and_its_report(cli, tmp_path):
     table, model, result, page = (tmp_path / name for name in ("home.csv", "home.nilm", "result.csv", "page.html"))
     simulate_home(1, 60).to_csv(table, index=False)

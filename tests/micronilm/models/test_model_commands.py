@@ -18,12 +18,14 @@ def home():
     return micronilm.simulate_home(4, 30)
 
 
+@pytest.mark.slow
 def test_demo_says_that_it_is_simulated_and_beats_everything_off(cli, tmp_path):
     printed = cli("demo", cwd=tmp_path).stdout
     overall = next(line for line in printed.splitlines() if line.startswith("overall"))
     assert "SIMULATED" in printed and float(overall.split()[1]) < 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("unit", "watts_each"), [("W", 1), ("A", 230), ("Wh", 120)])
 def test_compile_then_run_in_each_unit(cli, tmp_path, home, unit, watts_each):
     (home.set_index("time") / watts_each).to_csv(tmp_path / "home.csv")
@@ -88,6 +90,7 @@ def test_evaluate_names_both_accuracies(cli, tmp_path, home):
     assert all(words in printed for words in ("per-reading", "total-energy", "everything off", "[red]чайник"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

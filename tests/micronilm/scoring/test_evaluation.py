@@ -66,6 +66,7 @@ def test_what_a_plug_taught_stands_for_that_plug_alone(home):
     assert scores.loc["fridge"].equals(micronilm.evaluate(home, model=MODEL).appliances.loc["fridge"])
 
 
+@pytest.mark.slow
 def test_the_measures_that_papers_quote_come_as_json(cli, tmp_path):
     times = range(1_767_571_200, 1_767_571_680, 60)
     truth = {"Fridge": [0, 40, 100, 100, 100, 0, 0, None], "the den": [0, 0, 0, 30, 30, 0, 0, 0], "kettle": 0}

@@ -29,6 +29,7 @@ def exported(folder, name="out.csv"):
     return (pd.read_csv if name.endswith("csv") else pd.read_parquet)(folder / name)
 
 
+@pytest.mark.slow
 def test_the_same_replay_twice_books_it_once_and_says_so(tmp_path, cli):
     served, lines = Served(tmp_path), ["time,mains", *(f"{START_S + time_s},{watts}" for time_s, watts in HOUR)]
     for problems in 0, 1:

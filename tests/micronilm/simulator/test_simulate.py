@@ -25,6 +25,7 @@ def last_line(done):
     return json.loads(done.stdout.splitlines()[-1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quantity", ["real", "apparent"])
 def test_it_ends_with_the_final_totals_and_a_kept_flash_goes_on_from_them(cli, table, tmp_path, quantity):
     for runs in 1, 2:

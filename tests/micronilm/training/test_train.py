@@ -76,6 +76,7 @@ def test_an_interrupted_run_goes_on_to_the_same_weights(torch, tmp_path, monkeyp
     assert steps == [3] and all(np.array_equal(whole[name], resumed[name]) for name in whole)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

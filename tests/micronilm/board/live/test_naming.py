@@ -101,6 +101,7 @@ def listening(board):
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
 
+@pytest.mark.slow
 def test_listening_names_what_is_switched_on_and_off(board):
     with listening(board) as listener:
         assert "Switch it on now" in listener.stdout.readline()

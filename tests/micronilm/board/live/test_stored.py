@@ -37,6 +37,7 @@ def test_undated_records_are_placed_only_within_the_life_that_got_a_clock():
     assert placed((0, 0), (2, START_S)) == {1: 0} and placed((0, 0), None, (1, START_S)) == {2: 0}
 
 
+@pytest.mark.slow
 def test_a_fetch_holds_the_totals_energy_and_a_second_asks_only_for_what_is_new(
     micropython, cli, tmp_path, monkeypatch
 ):

@@ -92,6 +92,7 @@ def test_an_import_that_is_cut_off_keeps_the_fridge_and_the_base_load_at_night()
     assert "solar" not in result
 
 
+@pytest.mark.slow
 def test_a_model_is_compiled_from_the_grid_and_run_on_it():
     home = roofed(8)
     teaching, later = home[: 5 * 1440], home[5 * 1440 :]

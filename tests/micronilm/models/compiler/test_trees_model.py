@@ -62,6 +62,7 @@ def test_the_same_table_gives_the_same_bytes(home):
     assert micronilm.compile(home[:400]).data == micronilm.compile(home[:400]).data
 
 
+@pytest.mark.slow
 def test_compile_says_what_it_could_not_learn_and_run_gives_the_confidence(cli, tmp_path, home):
     dice_w = 60 * np.random.default_rng(0).binomial(1, 0.3, 2 * DAY)  # no part of the mains
     home[: 2 * DAY][["time", "mains", "kettle"]].assign(dice=dice_w, spare=0).to_csv(tmp_path / "t.csv", index=False)
@@ -105,6 +106,7 @@ def test_spikes_and_silent_plugs_are_left_out(home):
     assert 2 * DAY <= unknown.pop("fridge") < 2.1 * DAY and unknown.pop("kettle") == 1 and not any(unknown.values())
 
 
+@pytest.mark.slow
 def test_a_plug_that_was_fitted_late_is_still_learned(home, model, unseen):
     late = home[: 10 * DAY][["time", "mains", "fridge"]].astype(float)
     late.loc[: 6 * DAY, "fridge"] = np.nan
