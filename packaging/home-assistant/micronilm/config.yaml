@@ -1,6 +1,6 @@
 name: micronilm
 slug: micronilm
-version: "0.2.0"
+version: "0.3.0"
 description: What each appliance uses, live, from the power sensor that you already have
 arch: [aarch64, amd64]
 startup: application
