@@ -31,7 +31,7 @@ from micronilm.home.head_start import copy_of, pin
 from micronilm.home.kinds import KINDS, SLOWEST_PERIOD_S
 from micronilm.importing.loading import Source, as_table
 from micronilm.table.flows import SOLAR, lacks_solar, refuse_if_lacks_solar, supply_of
-from micronilm.table.frames import in_pieces, peeked, period_of, quantity_of
+from micronilm.table.frames import Joiner, in_pieces, peeked, period_of, quantity_of
 from micronilm.table.frozen import with_frozen
 from micronilm.table.zones import zone_called
 from nilmcore.discovery.learner import LONGEST_PERIOD_S, Learner
@@ -96,10 +96,11 @@ def discover(
     """
     earlier = finds if finds is None or isinstance(finds, Home) else load_home(finds)
     has, lacks = ([kinds] if isinstance(kinds, str) else kinds for kinds in (has, lacks))
-    pieces: list[pd.DataFrame] = []
+    table = as_table(table, timezone)
+    result = Joiner(len(table))
     request = Request(method, online, region, timezone, earlier, has, lacks, weights)
-    home = discover_in_pieces(in_pieces(as_table(table, timezone)), pieces.append, request)
-    return Discovery(pd.concat(pieces, ignore_index=True), home)
+    home = discover_in_pieces(in_pieces(table), result.append, request)
+    return Discovery(result.table(), home)
 
 
 def discover_in_pieces(

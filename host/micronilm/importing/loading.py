@@ -18,6 +18,7 @@ from micronilm.importing.options import MOST_COLUMNS, ConvertOptions, NeedsFlag,
 from micronilm.importing.switches import watts_of_switches
 from micronilm.table.flows import GRID, LACKS_SOLAR, SOLAR, flow_names, lacks_solar, mains_of
 from micronilm.table.frames import (
+    Joiner,
     appliance_names,
     checked,
     flow_spellings,
@@ -107,7 +108,12 @@ def stream_table(path: str | PathLike[str], options: TableOptions = _DEFAULTS) -
 
 def read_table(path: str | PathLike[str], options: TableOptions = _DEFAULTS) -> pd.DataFrame:
     """A table or an export, whole, in the form that `checked` gives."""
-    return pd.concat(_pieces(Path(path), options, None), ignore_index=True)
+    pieces = list(_pieces(Path(path), options, None))
+    pa.default_memory_pool().release_unused()
+    whole = Joiner(sum(map(len, pieces)))
+    while pieces:
+        whole.append(pieces.pop(0))
+    return whole.table()
 
 
 def _pieces(path: Path, options: TableOptions, most_held: int | None) -> Iterator[pd.DataFrame]:
@@ -129,7 +135,8 @@ def _pieces(path: Path, options: TableOptions, most_held: int | None) -> Iterato
         return
     if unknown:
         _log.info("%s: the mains is not known in %s of the rows; they count as gaps.", path.name, f"{unknown:,}")
-    for piece in held if len(held) == count else _parsed_pieces(path, options):
+    let_go = (held.pop(0) for _ in range(count))
+    for piece in let_go if len(held) == count else _parsed_pieces(path, options):
         piece.attrs.update(of_the_whole)
         yield checked(piece, options)
 

@@ -17,7 +17,7 @@ from micronilm.models.changes import Change, Watcher
 from micronilm.models.methods import Method
 from micronilm.models.model_file import ModelFile, ModelSource, as_model
 from micronilm.table.flows import lacks_solar, load_name, supply_of, with_flows
-from micronilm.table.frames import peeked, period_of, quantity_of
+from micronilm.table.frames import Joiner, in_pieces, peeked, period_of, quantity_of
 from micronilm.table.frozen import Mask, with_frozen
 from micronilm.table.rates import PERIOD_TOLERANCE, Pace
 from micronilm.table.spans import Seconds, after_gap
@@ -38,8 +38,11 @@ def run(model: ModelSource, table: Source, *, timezone: str | None = None) -> pd
     `attrs["fallbacks"]` counts readings that training never saw, and `attrs["changes"]` says how the home has changed.
     """
     model = as_model(model)
-    decoding = Decoding(model)
-    result = pd.concat(decoding.results([table_for(model, table, timezone)]), ignore_index=True)
+    decoding, table = Decoding(model), table_for(model, table, timezone)
+    whole = Joiner(len(table))
+    for rows in decoding.results(in_pieces(table)):
+        whole.append(rows)
+    result = whole.table()
     result.attrs.update(fallbacks=decoding.fallbacks, changes=decoding.changes)
     decoding.tell_changes(timezone)
     return result

@@ -199,9 +199,7 @@ class _Scorer:
 
     def measures(self, tallies: Mapping[str, Tally]) -> dict[str, float]:
         """Of these appliances together."""
-        thresholds_w, metered_w = {self.on_w[name] for name in tallies}, np.zeros(len(self.truth))
-        for name in tallies:
-            metered_w += np.fmax(self.truth[name].to_numpy(), 0)
-        noisy_share = measures.noisy_share(self.truth["mains"].to_numpy(np.float64), metered_w, self.lengths_s)
+        thresholds_w = {self.on_w[name] for name in tallies}
+        noisy_share = measures.noisy_share(self.truth, [*tallies], self.lengths_s)
         on_w = thresholds_w.pop() if len(thresholds_w) == 1 else math.nan
         return sum(tallies.values(), Tally()).measures(on_w) | {"noisy_share": noisy_share}

@@ -84,6 +84,8 @@ def _check_pairs(pairs: Mapping[str, list[str]], said: list[str], metered: list[
 def over_rows_of(truth: pd.DataFrame, result: pd.DataFrame) -> pd.DataFrame:
     """The result's mean over each row of the truth that it mostly covers. Either may have any span and rate."""
     starts_s, times_s, columns = result["time"].to_numpy(), truth["time"].to_numpy(), result.columns.drop("time")
+    if len(result) and np.array_equal(starts_s, times_s):
+        return result.fillna(0).set_axis(truth.index)
     ends_s, lengths_s = starts_s + held_s(starts_s), held_s(times_s)
 
     def integrals(watts: Floats) -> Floats:
@@ -94,6 +96,7 @@ def over_rows_of(truth: pd.DataFrame, result: pd.DataFrame) -> pd.DataFrame:
     if not (covered := known_s >= lengths_s / 2).any():
         raise MicronilmError("the truth and the result share no moment in time; check their `time` columns")
     means_w = {
-        name: integrals(result[name].fillna(0).to_numpy(np.float64))[covered] / known_s[covered] for name in columns
+        name: (integrals(result[name].fillna(0).to_numpy(np.float64))[covered] / known_s[covered]).round(3)
+        for name in columns
     }
-    return pd.DataFrame({"time": times_s[covered], **means_w}, truth.index[covered]).round(3)
+    return pd.DataFrame({"time": times_s[covered], **means_w}, truth.index[covered], copy=False)

@@ -6,8 +6,10 @@ from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from micronilm.table.frames import in_batches
 from micronilm.table.units import JOULES_PER_KWH
 
 Floats = NDArray[np.float64]
@@ -80,6 +82,12 @@ class Tally:
         }
 
 
-def noisy_share(mains_w: Floats, metered_w: Floats, lengths_s: NDArray[Any]) -> float:
+def noisy_share(truth: pd.DataFrame, metered: list[str], lengths_s: NDArray[Any]) -> float:
     """Equation 10, the percent-noisy measure, as a share: how much of the mains the sub-meters leave unexplained."""
-    return _ratio(np.abs(mains_w - metered_w) @ lengths_s, mains_w @ lengths_s)
+    unexplained_j = mains_j = 0.0
+    for rows in in_batches(len(truth)):
+        mains_w = truth["mains"].to_numpy()[rows].astype(np.float64)
+        metered_w = sum(np.fmax(truth[name].to_numpy()[rows], 0) for name in metered)
+        unexplained_j += np.abs(mains_w - metered_w) @ lengths_s[rows]
+        mains_j += mains_w @ lengths_s[rows]
+    return _ratio(unexplained_j, mains_j)

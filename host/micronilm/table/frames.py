@@ -170,3 +170,24 @@ def in_batches(count: int) -> Iterator[slice]:
 
 def in_pieces(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
     return (table[rows] for rows in in_batches(len(table)))
+
+
+class Joiner:
+    """Makes one table of pieces with the same columns and `most_rows` in all. `pd.concat` takes twice the room."""
+
+    def __init__(self, most_rows: int) -> None:
+        self._most_rows, self._rows = most_rows, 0
+        self._columns: dict[Hashable, NDArray[Any]] = {}
+        self._attrs: dict[Hashable, Any] = {}
+
+    def append(self, piece: pd.DataFrame) -> None:
+        for name, column in piece.items():
+            if name not in self._columns:
+                self._columns[name] = np.empty(self._most_rows, column.to_numpy().dtype)
+            np.copyto(self._columns[name][self._rows : self._rows + len(piece)], column.to_numpy(), casting="safe")
+        self._rows, self._attrs = self._rows + len(piece), piece.attrs
+
+    def table(self) -> pd.DataFrame:
+        whole = pd.DataFrame({name: values[: self._rows] for name, values in self._columns.items()}, copy=False)
+        whole.attrs = self._attrs
+        return whole

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from micronilm.table.flows import GRID, lacks_solar, solar_is_estimated, with_flows
+from micronilm.table.frames import in_pieces
 from micronilm.table.freezes import Freezes
 from micronilm.table.freezes import Mask as Mask
 from micronilm.wording import duration
@@ -50,7 +51,7 @@ def with_frozen(
 
 def frozen_rows(table: pd.DataFrame) -> Mask:
     """Which rows of a whole table are frozen, with hindsight."""
-    return np.concatenate([np.zeros(0, np.bool_), *(frozen for _, frozen in with_frozen([table]))])
+    return np.concatenate([np.zeros(0, np.bool_), *(frozen for _, frozen in with_frozen(in_pieces(table)))])
 
 
 def restored(result: pd.DataFrame, piece: pd.DataFrame, frozen: Mask) -> pd.DataFrame:

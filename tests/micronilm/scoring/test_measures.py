@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from micronilm.scoring import measures
@@ -32,4 +33,4 @@ def test_the_finite_state_f_score_takes_a_share_for_the_wrong_state():
 
 
 def test_percent_noisy():
-    assert measures.noisy_share(np.array([150.0, 150, 50, 50]), TRUTH, np.ones(4)) == 0.5
+    assert measures.noisy_share(pd.DataFrame({"mains": [150, 150, 50, 50], "plug": TRUTH}), ["plug"], np.ones(4)) == 0.5

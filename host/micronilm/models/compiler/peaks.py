@@ -67,8 +67,11 @@ class Quantiser:
 
     @classmethod
     def learn(cls, table: pd.DataFrame, bin_watts: int, most_states: int) -> "Quantiser":
-        bins = {name: to_bins(_whole_watts(table[name].dropna()), bin_watts) for name in appliance_names(table)}
-        return cls(bin_watts, {name: find_states(np.bincount(load), most_states) for name, load in bins.items()})
+        def counts(name: str) -> NDArray[np.int64]:
+            by_watt = np.bincount(_whole_watts(table[name].dropna()))
+            return np.bincount(to_bins(np.arange(len(by_watt), dtype=np.int32), bin_watts), by_watt).astype(np.int64)
+
+        return cls(bin_watts, {name: find_states(counts(name), most_states) for name in appliance_names(table)})
 
     def digits(self, table: pd.DataFrame) -> NDArray[np.uint8]:
         """Each reading's appliance states."""
