@@ -14,7 +14,7 @@ from micronilm.files import EVENT_COLUMNS, Kind, check_output, replacing
 from micronilm.service.history import MAINS
 from micronilm.service.journal import ESTIMATED, EXPORTED, MEASURED, MINUTE_S, MINUTES, PART, SECONDS, Journal, Mark
 from micronilm.service.state import JOURNAL, is_own_file, read_notes, require_state
-from micronilm.table.flows import BOTH_WAYS, FLOWS, GRID, SOLAR, load_name
+from micronilm.table.flows import BATTERY, BOTH_WAYS, FLOWS, GRID, SOLAR, load_name
 from micronilm.table.storage import as_cell, writing_table
 
 _HOURS_AT_ONCE = 1000
@@ -100,6 +100,8 @@ def _table(
         so_far_w = so_far_w + watts[name]
     watts["other"] = watts[MAINS] - so_far_w
     if (MEASURED, ESTIMATED) in amounts:  # so it comes last
-        watts[SOLAR] = watts.pop(SOLAR, 0) + np.rint(amounts[MEASURED, ESTIMATED] / MINUTE_S)
+        solar_w = watts.pop(SOLAR, 0) + np.rint(amounts[MEASURED, ESTIMATED] / MINUTE_S)
+        # Before the panels were noticed, they made at least what went out.
+        watts[SOLAR] = np.where(solar_w, solar_w, (watts[MAINS] - watts[GRID] - watts.get(BATTERY, 0)).clip(min=0))
     rows = pd.DataFrame({"time": times_s, **watts}).astype(np.int64)
     return rows[amounts.get((MEASURED, SECONDS), nothing) > 0]

@@ -49,6 +49,16 @@ def test_the_panels_are_in_the_totals_and_the_export_and_are_no_problem(tmp_path
     assert table["grid"].tolist() == approx(hours["grid"][: len(table)].tolist(), abs=1)
 
 
+def test_the_exported_flows_add_up_in_the_days_before_the_panels_were_noticed(tmp_path, home):
+    replayed(tmp_path, lines_of(home[720:780]))
+    with_a_past(tmp_path, home[["time", "grid"]][:PAST])
+    replayed(tmp_path, lines_of(home[NOON : NOON + 60]))
+    export(tmp_path, tmp_path / "out.csv")
+    table = pd.read_csv(tmp_path / "out.csv")
+    assert table["grid"][:60].mean() < -100
+    assert (table["grid"] + table["solar"]).tolist() == approx(table["mains"].tolist(), abs=2)
+
+
 def test_a_kill_loses_none_of_the_readings_that_wait_for_their_estimate(tmp_path, home):
     with_a_past(tmp_path, home[["time", "grid"]][:NOON])
     with parts(tmp_path) as service:
