@@ -85,7 +85,6 @@ def kinds_in(flags: list[str] | None) -> list[str]:
 def print_finds(found: Sequence[Appliance | Find]) -> None:
     if not found:
         print("Nothing found yet: an appliance must run clearly a few times, which may take days.")
-        print("Readings that are over 15 minutes apart show only heating, hot water, a dryer and a car.")
         return
     width = max(len("column"), *(len(find.label) for find in found))
     print(f"find  {'column':{width}}  confidence  description")

@@ -151,6 +151,8 @@ def _name(find: str, new_name: str, file: Path | None, board: _Board) -> None:
             return print(f"{find} is now {new_name}, and keeps its total")
         identity = _chosen(home, find).identity
         survivor = home.name(identity, new_name)
+        if survivor != identity and isinstance(home, Home):  # which merges in any case or spacing
+            new_name = home[survivor].label
     if survivor != identity:
         print(f"Find {identity} is now part of find {survivor}, {new_name}")
         if file:

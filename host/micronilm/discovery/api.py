@@ -141,7 +141,7 @@ def discover_in_pieces(
             plan = with_recogniser(home, history, recognition)
         else:
             plan = pulses_alone(home, history, online=request.online)
-        describe(home, written(results(spool, home, history, plan, online=request.online)), zone)
+        describe(home, written(results(spool, home, history, plan, online=request.online)), zone, period_s)
     return home
 
 

@@ -104,6 +104,24 @@ def test_what_the_home_has_gets_a_column_in_the_owners_word(first):
     assert not any("kettle" in (find.suggestion, *find.candidates) for find in found.finds)
 
 
+def test_what_half_hours_cannot_show_is_not_said_to_have_stopped(file, second):
+    half_hours = second.groupby(second["time"] // 1800 * 1800)[["mains"]].mean().round().reset_index()
+    [fridge] = [
+        find for find in micronilm.discover(half_hours, finds=file, has="fridge").finds if find.kind == "fridge"
+    ]
+    assert fridge.description == "cannot show in readings this far apart"
+
+
+def test_a_merge_is_told_by_the_name_that_stays(cli, found, file):
+    assert ", fridge\n" in cli("name", pump_of(found).label, "FRIDGE", "--file", file).stdout
+
+
+def test_a_list_with_no_finds_does_not_blame_the_rate_of_the_readings(cli, first, tmp_path):
+    micronilm.discover(first[:30]).save(tmp_path / "home.nilm")
+    [line] = cli("name", "--file", tmp_path / "home.nilm").stdout.splitlines()
+    assert line.startswith("Nothing found yet")
+
+
 def test_one_marked_run_names_the_like_of_it(cli, file, first):
     since, until = (f"{pd.Timestamp(first['time'][row], unit='s'):%F %R}" for row in (2999, 3010))
     cli("mark", "Pond pump", since, until, "--file", file, "--timezone", "UTC")
