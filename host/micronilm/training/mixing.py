@@ -41,7 +41,7 @@ class Mixture(NamedTuple):
 
 class Mixer:
     def __init__(self, dice: Dice, scale: Scale, recorded: Recorded) -> None:
-        self._dice, self._scale, self._recorded = dice, scale, recorded
+        self._dice, self._recorded = dice, recorded
         self.slice_s = SLICE_S if scale is MINUTES else scale.tick_s
         self.slices = scale.window_ticks * scale.tick_s // self.slice_s
         self._days = self.slices * self.slice_s // DAY_S + 2 + (scale is not MINUTES)
