@@ -10,3 +10,7 @@ class NewerVersion(MicronilmError):
 
     def __init__(self, path: object) -> None:
         super().__init__(f"{path} was saved by a newer version; upgrade micronilm")
+
+
+class NothingToLearn(MicronilmError):
+    """No appliance has labels. What can be done about it depends on the command."""

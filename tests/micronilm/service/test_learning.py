@@ -243,3 +243,14 @@ def test_a_renamed_total_goes_on_through_a_compile_and_a_failure_at_any_write(le
             if not service.state.notes.must_learn:
                 assert "Tea" in service.station.routing.identities and last_write > 2
                 break
+
+
+def test_a_smart_meters_download_is_said_to_teach_little_and_no_flag_of_compile_is_advised(tmp_path):
+    rows = pd.RangeIndex(3 * 48)
+    pd.DataFrame({"time": START_S + 1800 * rows, "mains": 200 + rows % 7}).to_csv(tmp_path / "table.csv", index=False)
+    with parts(tmp_path) as service:
+        write_home(service.state.work() / "home.nilm", service.station.routing.home_to_learn())
+    assert "30 minutes apart" in import_table(job_for(tmp_path, "import", table=tmp_path / "table.csv")).words
+    with pytest.raises(micronilm.MicronilmError, match="no appliance was recognised") as refusal:
+        learning_job.learn(job_for(tmp_path))
+    assert "--finds" not in str(refusal.value)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from micronilm.discovery.api import Discovery, discover
-from micronilm.errors import MicronilmError
+from micronilm.errors import NothingToLearn
 from micronilm.home.appliances import Appliance, Home
 from micronilm.home.kinds import kind_called
 from micronilm.home.names import meaning
@@ -61,7 +61,7 @@ def labelled(
         kind = kind_called(one.label) or kind_called(one.kind)
         labels.append(Label(Origin.OWNER if one in vouched else Origin.RECOGNISER, kind))
     if not labels:
-        raise MicronilmError(
+        raise NothingToLearn(
             "no appliance was recognised in the mains, which takes two days of readings at least; give a longer "
             "history, add plugs, or name what `micronilm discover --save` finds and give that file to --finds"
         )

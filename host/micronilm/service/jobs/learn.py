@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from micronilm.discovery.api import discover
-from micronilm.errors import MicronilmError
+from micronilm.errors import MicronilmError, NothingToLearn
 from micronilm.home.appliances import Home
 from micronilm.home.file import load_home, write_home
 from micronilm.models.compiler.build import compile
@@ -26,6 +26,10 @@ _HOURS_OF_A_PLUG = 14 * 24
 _HOURS_AROUND_A_MARK = 12
 _MOST_HOURS = 90 * 24  # it bounds the memory
 _JUDGED_ROWS = 3 * DAY_S // PERIOD_S
+_NOTHING_RECOGNISED = (
+    "no appliance was recognised, which takes two days of readings a few minutes apart or closer; "
+    "wait for more, add plugs, or name a load on the page"
+)
 
 
 def learn(job: Job) -> Answer:
@@ -40,7 +44,10 @@ def learn(job: Job) -> Answer:
     found = discover(supply, finds=home, timezone=job.timezone, region=job.region)
     table = table.drop(columns=carried_names(table)).assign(mains=found.table[MAINS].to_numpy())
     board = DEFAULT_BOARD if job.is_for_a_board else "host"  # every board has room for the default's
-    model = compile(table, finds=found, fill=True, board=board, timezone=job.timezone)
+    try:
+        model = compile(table, finds=found, fill=True, board=board, timezone=job.timezone)
+    except NothingToLearn as error:
+        raise MicronilmError(_NOTHING_RECOGNISED) from error
     learned = f"{counted(len(model.core.names), 'appliance')} from {duration(len(table) * PERIOD_S)}"
     assert found.home
     if job.parts and not job.owner_spoke:

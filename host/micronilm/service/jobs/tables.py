@@ -27,7 +27,7 @@ from micronilm.table.flows import (
     solar_is_estimated,
     with_estimated_solar,
 )
-from micronilm.table.frames import appliance_names, peeked, quantity_of
+from micronilm.table.frames import appliance_names, peeked, period_of, quantity_of
 from micronilm.table.spans import Floats, Spans, spans_of
 from micronilm.table.units import HOUR_S
 from micronilm.wording import duration
@@ -35,6 +35,7 @@ from micronilm.wording import duration
 PERIOD_S = 10  # of every table, and so of the model
 
 _HOURS_AT_ONCE = 240
+_SLOWEST_TO_LEARN_S = 450  # the history keeps no rate, so slower rows pass for a load that is steady
 
 
 def import_table(job: Job) -> Answer:
@@ -56,7 +57,10 @@ def import_table(job: Job) -> Answer:
                         history.add_hour(name, hour, array(shelf.typecode, seconds.tobytes()), shelf)
                 history.save()
     words = f"Stored {duration(history.known_s() - before_s)} of new readings from {job.table}"
-    return Answer(words=words + ", without its estimates of appliances" * is_result, quantity=quantity_of(first))
+    words += ", without its estimates of appliances" * is_result
+    if (period_s := period_of(first["time"].to_numpy())) > _SLOWEST_TO_LEARN_S:
+        words += f". They are {duration(period_s)} apart, so they serve the report's totals, and teach little"
+    return Answer(words=words, quantity=quantity_of(first))
 
 
 def pieces_of(job: Job, hours: list[int], plugs: Mapping[str, str]) -> Iterator[pd.DataFrame]:
