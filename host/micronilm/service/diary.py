@@ -3,7 +3,7 @@
 It is kept in the journal's mark, and no event goes out before that is saved. So a restart repeats none and loses none.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 from metering.view import View
@@ -39,39 +39,33 @@ class Diary:
         self._view.unsent[:] = due[-_MOST_UNSENT:] if self._has_a_broker else []
         self.told.unsent, self._held = self._view.unsent[:], []
 
-    def latest(self, account: str) -> Run | None:
-        return self._latest.get(account)
-
-    def is_running(self, account: str) -> bool:
-        return bool((run := self._open_run(account)) and not run.is_doubted)
-
-    def follow_the_model(self, at_s: int, but_for: Collection[str]) -> None:
+    def follow_the_model(self, at_s: int) -> None:
         """Takes the runs that the metering has followed up to this time."""
         runs, running = self._view.runs, set()
         for part, account in enumerate(runs.ids):
-            if runs.is_running(part) and account not in but_for and (runs.tells(part) or self._open_run(account)):
+            if runs.is_running(part) and (runs.tells(part) or self._open_run(account)):
                 at = part * RUN_FIELDS
                 until_s = at_s - runs.table[at + QUIET_S]
-                self.see_running(account, until_s - runs.table[at + LENGTH_S], until_s, runs.table[at + WH], at_s)
+                self._see_running(account, until_s - runs.table[at + LENGTH_S], until_s, runs.table[at + WH], at_s)
                 running.add(account)
-        for account in self._latest.keys() - {*running, *but_for}:
-            self.see_idle(account)
+        for account in self._latest.keys() - running:
+            self._see_idle(account)
 
-    def see_running(self, account: str, since_s: int, until_s: int, wh: int, at_s: int) -> None:
+    def _see_running(self, account: str, since_s: int, until_s: int, wh: int, at_s: int) -> None:
         """`until_s` is when it last drew power, as far as is known `at_s`."""
         if not (run := self._open_run(account)):
             run = self._latest[account] = Run(account=account, since_s=since_s)
             kept = (each for each in self.told.runs if not each.is_over or each.until_s > at_s - _KEPT_S)
             self.told.runs = [*kept, run][-_MOST_RUNS:]
-        run.since_s, run.until_s, run.wh, run.is_doubted = since_s, until_s, wh, False
+        run.since_s, run.until_s, run.wh = since_s, until_s, wh
         if not run.is_told and self.now_s() - at_s < _STALE_S:
             run.is_told = True
             self._tell(account, "started", account)
 
-    def see_idle(self, account: str) -> None:
+    def _see_idle(self, account: str) -> None:
         if run := self._open_run(account):
             run.is_over = True
-            if run.is_told and not run.is_doubted:
+            if run.is_told:
                 self._tell(account, "finished", account, duration_s=run.until_s - run.since_s, wh=run.wh)
 
     def standing_alerts(self) -> list[Alert]:

@@ -65,7 +65,6 @@ class Station:
             mark.told, self._journal, self.view, has_a_broker=bool(config.mqtt), sends_runs=not config.board_is_remote
         )
         self.watch = Watch(self.owner.home, self.history, self.sun, self.diary, config.plugs, self.zone)
-        self.view.runs = self.watch.runs
         engine, key = self._engine()
         upgrade(self.owner, state.notes, ledger, engine, key)
         self.routing = Routing(engine, key, self.owner)
@@ -73,7 +72,7 @@ class Station:
         self.metering = Metering(self.view, ledger, self.routing, 1)
         self.booking = Booking(self.metering, self.history, self._journal, mark, self.zone, self.measured, self.sun)
         self.booking.has_a_past = bool(config.source and config.source.has_a_past)
-        self.booking.after_a_step = lambda at_s: self.diary.follow_the_model(at_s, self.watch.runs.followed)
+        self.booking.after_a_step = self.diary.follow_the_model
         self._watch_the_home()
         self.remember: Callable[[], Memory] = lambda: self.booking.mark.memory
         self._saved_layout = self.view.layout
@@ -151,9 +150,10 @@ class Station:
         home, engine = self.owner.home, self.routing.engine
         if isinstance(engine, Reviewed):
             wholes = [home.whole(home[identity]) for identity in self.routing.identities.values()]
-            self.watch.follow(home, wholes, engine.follow(home, wholes))
+            engine.follow(home, wholes)
+            self.watch.follow(home, wholes)
         else:
-            self.watch.follow(home, [], {})
+            self.watch.follow(home, [])
 
     def _stored_mark(self, *, has_totals: bool) -> Mark:
         """Without one, totals that are there reach to the end of the history."""

@@ -15,7 +15,6 @@ class Run(BaseModel):
     wh: int = 0
     is_over: bool = False
     is_told: bool = False  # its start, so its finish will be
-    is_doubted: bool = False  # a later look no longer sees it
 
 
 class Alert(BaseModel):

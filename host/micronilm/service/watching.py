@@ -1,7 +1,7 @@
-"""Looks back over the readings every few minutes, for the runs and the alerts of the appliances that are metered."""
+"""Looks back over the readings every quarter of an hour, for the alerts of the appliances that are metered."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import tzinfo
 
@@ -13,7 +13,6 @@ from micronilm.service.alerts.usual import Usual
 from micronilm.service.alerts.words import appliance_in, sentence
 from micronilm.service.diary import Diary
 from micronilm.service.hindsight.looking import Look, Lookout
-from micronilm.service.hindsight.runs import FOLLOWED, ShownRuns, follow
 from micronilm.service.hindsight.sources import hints_for, kind_of, members_of
 from micronilm.service.history import History
 from micronilm.service.stored_minutes import stored_minutes
@@ -22,8 +21,7 @@ from micronilm.service.told import STOPPED
 from micronilm.table.runs import DRAWING_W, Rules, usual_pause_s
 from micronilm.table.units import HOUR_S
 
-_STEP_S = 300  # looks fall on its multiples
-_LONGEST_WAIT_S = 900
+_STEP_S = 900  # looks fall on its multiples
 
 
 class Watch:
@@ -32,23 +30,18 @@ class Watch:
     ) -> None:
         """`plugs` are the series that have live readings."""
         self.lookout = Lookout(history, sun, self._hints_for)
-        self.runs = ShownRuns()
         self._home, self._history, self._diary, self._plugs, self._zone = home, history, diary, plugs, zone
         self._usual = Usual(self.lookout, self._traces_in)
         self._watched: dict[str, Appliance] = {}  # by account
-        self._followed: dict[str, list[str]] = {}  # by account, the kinds whose runs looks follow
-        self._looked_s, self._due_s = 0, 0.0
+        self._looked_s = 0
 
-    def follow(self, home: Home, metered: Iterable[Appliance], answered: Mapping[str, list[str]]) -> None:
-        """`answered` has the kinds of the accounts that the recogniser answers for."""
+    def follow(self, home: Home, metered: Iterable[Appliance]) -> None:
         # A fridge that has stopped stays watched when a new model drops it.
         stopped = (appliance_in(alert, home) for alert in self._diary.standing_alerts() if alert.alert == STOPPED)
-        self._home, self._due_s = home, 0
+        self._home = home
         self._watched = {one.account: one for one in (*metered, *stopped) if one and not home.is_rejected(one)}
-        self._followed = {account: kinds for account, kinds in answered.items() if {*kinds} <= {*FOLLOWED}}
         self._usual.forget()
         self.lookout.forget()
-        self._show()
 
     def advance(self, now_s: int) -> None:
         """To the end of the readings that the history has been given."""
@@ -56,20 +49,14 @@ class Watch:
         if not (self._watched or self._diary.standing_alerts()):
             return
         knows_the_days, step_s = self._usual.work_on(now_s), now_s // _STEP_S * _STEP_S
-        if step_s == self._looked_s or self._looked_s < step_s < self._due_s:
+        if step_s == self._looked_s:
             return
-        self._looked_s, self._due_s = step_s, step_s + _LONGEST_WAIT_S
+        self._looked_s = step_s
         if look := self.lookout.look_now():
-            for account, kinds in self._followed.items():
-                self._due_s = min(self._due_s, follow(self._diary, account, kinds, look))
-            self._show()
             meant = {account: kind_of(one) for account, one in self._watched.items()}
             alarm = Alarm(self._diary, look, self._traces_in(look), meant, self._zone)
             for alert in alarm.judge(self._usual.days() if knows_the_days else []):
                 self._diary.raise_alert(alert, sentence(alert, self._home))
-
-    def _show(self) -> None:
-        self.runs.followed = {account: self._diary.is_running(account) for account in self._followed}
 
     def _hints_for(self, kinds: list[str]) -> list[int]:
         expected = {one.kind for whole in self._watched.values() for one in members_of(self._home, whole)}

@@ -1,4 +1,4 @@
-"""The model answers at once, and the recogniser's later answer is what is booked and told."""
+"""The model answers at once, and the recogniser's later answer is what is booked."""
 
 import shutil
 
@@ -12,11 +12,10 @@ from micronilm.service import jobs
 from micronilm.service.exporting import export
 from micronilm.service.jobs import learn as learning_job
 from micronilm.service.jobs.past import past_of
-from micronilm.service.parts import runs_today
 from micronilm.service.sending import Sending
 from rigs import plain_home
-from rigs.plain_home import HOUR, WATTS, days, live, minutes, store
-from rigs.service import START_S, events_in, parts, put
+from rigs.plain_home import HOUR, days, live, minutes, store
+from rigs.service import START_S, parts, put
 
 MORNING = minutes(3 * HOUR, washing_machine=(10, 70))
 TODAY_S = START_S + 86_400
@@ -66,31 +65,6 @@ def test_a_kill_loses_none_of_the_energy_that_waited(state):
     with parts(state) as service:
         service.station.save()
         assert service.view.mains_wh == booked_wh(service)["other"] == pytest.approx(MORNING[:40].sum() / 60, abs=1)
-
-
-@pytest.mark.parametrize(("minute", "is_killed"), [(15, False), (40, False), (40, True), (75, True), (120, True)])
-def test_a_wash_is_told_once_wherever_it_is_restarted(state, minute, is_killed):
-    for since, until in (0, minute), (minute, len(MORNING)):
-        with parts(state) as service:
-            service.clock.now_s = TODAY_S + 60 * since
-            live(service, MORNING[since:until])
-            service.station.save() if is_killed else service.station.stop()
-            runs = runs_today(service.station)
-    assert events_in(state) == [
-        [TODAY_S + 60 * 25, "washing_machine", "started"],
-        [TODAY_S + 60 * 80, "washing_machine", "finished"],
-    ]
-    assert [(run["since_s"], run["until_s"], run["wh"]) for run in runs] == [
-        (TODAY_S + 600, TODAY_S + 4200, WATTS["washing_machine"])
-    ]
-
-
-def test_a_run_from_before_the_start_is_no_news(plain_state):
-    with parts(plain_state) as service:
-        store(service, days(1))
-        live(service, minutes(30))
-        service.station.stop()
-    assert not events_in(plain_state)
 
 
 @pytest.mark.parametrize(("source", "board"), [("stdin = true", "host"), ('board = "auto"', "esp32")])

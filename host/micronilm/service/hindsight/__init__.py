@@ -3,5 +3,4 @@
 looking     the recogniser on the stored days up to some moment
 sources     which appliances it answers for
 engine      the model, whose answers wait for a look before they are booked
-runs        starts and finishes, from each look
 """
