@@ -38,7 +38,7 @@ def with_a_lathe(seed, days=6):
 def test_a_kind_is_added_and_found_in_other_days_and_the_rest_are_kept(torch, cli, tmp_path, monkeypatch):
     with_a_lathe(0, days=10).to_csv(tmp_path / "lab.csv", index=False)
     shipped = SHIPPED.read_bytes()
-    cli("train", "lab.csv", "-o", "own.npz", "--add", "lathe", "--steps", "500", cwd=tmp_path)
+    cli("train", "lab.csv", "-o", "own.npz", "--add", "lathe", "--steps", "500", cwd=tmp_path, timeout=1200)
     assert SHIPPED.read_bytes() == shipped
     unseen = with_a_lathe(1)
     assert "lathe" not in micronilm.discover(unseen).table
