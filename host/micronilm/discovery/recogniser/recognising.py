@@ -23,7 +23,7 @@ _WORTH_DESCRIBING = 0.25
 _SURE_OF_A_HOME = 0.8  # fine readings of a home show something this clearly; random levels may pass for one kind
 _LEAST_UNSURE_SHARE = 0.02  # of the mains
 _LEAST_LARGE_SHARE = 0.03  # over months, some hours will always look like a car or a heater
-_FINEST_SLOW_PERIOD_S = 450
+FINEST_SLOW_PERIOD_S = 450
 _MOST_SURVEYED_DAYS = 90
 _SURVEY_WINDOWS, _ANSWER_WINDOWS = 12, 36
 
@@ -59,7 +59,7 @@ def recognise(
     """Minutes that were read finely go to one network, and the rest to the other. A history may have both."""
     recogniser = Recogniser(minutes, sky, weights)
     owned, lacking = np.isin(weights.kinds, list(has)), np.isin(weights.kinds, list(lacks))
-    is_fine = minutes.summary[PERIOD] <= _FINEST_SLOW_PERIOD_S
+    is_fine = minutes.summary[PERIOD] <= FINEST_SLOW_PERIOD_S
     if is_fine.sum() < FEWEST_MINUTES and not is_fine.all():
         is_fine[:] = False
     found: dict[str, Recognised] = {}
@@ -106,8 +106,9 @@ class Recogniser:
         confidence = expit(survey.clues @ self._weights.slopes[survey.ticks.scale]) * (shows & possible & ~is_slight)
         if finely and confidence.max() < _SURE_OF_A_HOME and not owned.any():
             confidence /= 2
-        named, ruled_out = owned | (confidence >= SURE), lacking | shows & (confidence < _WORTH_DESCRIBING)
-        ruled_out &= ~(lacking & is_large)  # its load is still there, and may be the unknown one
+        named = owned | (confidence >= SURE)
+        # The load of a large kind that is lacked is still there, and may be the unknown one.
+        ruled_out = np.where(lacking, ~is_large, shows & (confidence < _WORTH_DESCRIBING))
         ticks = self._minutes.only(chosen) if finely else self._quarters
         estimate = self._estimated(ticks, np.where(named, 1, -1.0 * ruled_out), _ANSWER_WINDOWS)
 

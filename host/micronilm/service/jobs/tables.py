@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from micronilm.discovery.recogniser.recognising import FINEST_SLOW_PERIOD_S
 from micronilm.discovery.solar import with_solar
 from micronilm.importing.loading import as_pieces
 from micronilm.service.history import LOADS, MAINS, SIGNED, UNKNOWN, History, Shelf
@@ -35,7 +36,6 @@ from micronilm.wording import duration
 PERIOD_S = 10  # of every table, and so of the model
 
 _HOURS_AT_ONCE = 240
-_SLOWEST_TO_LEARN_S = 450  # the history keeps no rate, so slower rows pass for a load that is steady
 
 
 def import_table(job: Job) -> Answer:
@@ -58,7 +58,8 @@ def import_table(job: Job) -> Answer:
                 history.save()
     words = f"Stored {duration(history.known_s() - before_s)} of new readings from {job.table}"
     words += ", without its estimates of appliances" * is_result
-    if (period_s := period_of(first["time"].to_numpy())) > _SLOWEST_TO_LEARN_S:
+    # The history keeps no rate, so slow rows pass for a load that is steady.
+    if (period_s := period_of(first["time"].to_numpy())) > FINEST_SLOW_PERIOD_S:
         words += f". They are {duration(period_s)} apart, so they serve the report's totals, and teach little"
     return Answer(words=words, quantity=quantity_of(first))
 
