@@ -3,6 +3,7 @@
 import json
 import time
 import tomllib
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -13,6 +14,18 @@ from rigs.phone import WIDTH, phone
 from tools.service.process import Served
 
 RESTARTS = "status of 40|ERR_CONNECTION|ERR_EMPTY"
+
+
+@contextmanager
+def late_values(tab):
+    """The live values that are asked for in the block come after it, while the page waits for the service."""
+    values, statuses = [], []
+    tab.route("**/setup/values", lambda route: values.append(route))
+    tab.route("**/setup/status", lambda route: statuses.append(route))
+    yield
+    values[0].fulfill(json={"states": {"sensor.a_plug": "61"}, "heard": []})
+    expect(tab.locator(".sensor").first).to_contain_text("61\xa0W")
+    tab.unroute_all()
 
 
 def test_nobody_without_the_token_can_use_it(tmp_path):
@@ -77,8 +90,11 @@ def test_with_an_empty_dashboard_a_wrong_choice_and_a_token_that_is_revoked(tmp_
             expect(tab.get_by_role("alert")).to_contain_text("refused the token")
             connect(token)
             expect(tab.locator("#using")).to_have_text("So your home is using 480\xa0W now.")
-            tab.get_by_label("From the grid").select_option("sensor.a_plug")
-            start(60)
+            with late_values(tab):
+                tab.get_by_label("From the grid").select_option("sensor.a_plug")
+                tab.get_by_role("button", name="Start").tap()
+                expect(tab.get_by_role("button", name="Starting…")).to_be_visible()
+            expect(tab.locator("#mains")).to_have_text("60\xa0W")
             file = served.state / "serve.toml"
             file.write_text('name = "flat"  # mine\n' + file.read_text())
             tab.get_by_role("link", name="Change the set-up").tap()

@@ -18,6 +18,7 @@ const topics = new Map();
 
 let proposal = null;
 let states = {};
+let isApproved = false;
 
 const sensorCalled = (id) => proposal.sensors.find((sensor) => sensor.id === id);
 const chosenIn = (role) => [...(byId(`role-${role}`)?.querySelectorAll("select") ?? [])].map((menu) => menu.value);
@@ -182,8 +183,7 @@ async function approve() {
     forgets_readings: approval.forget.checked,
   });
   if (refusal) return refusal;
-  proposal = null;
-  byId("overheard").hidden = true;
+  isApproved = true;
   approval.querySelector(".push").textContent = "Starting…";
   for (let reply = null; !reply?.ok || JSON.parse(reply.text).is_starting; await pause(300)) {
     reply = await request("setup/status");
@@ -220,7 +220,6 @@ if (status.has_token) {
   tell(byId("problem"), refusal || sentence(status.problem));
 }
 
-for (;;) {
-  await pause(POLL_MS);
+for (await pause(POLL_MS); !isApproved; await pause(POLL_MS)) {
   if (!document.hidden && (proposal || !byId("overheard").hidden)) await watch().catch(console.error);
 }
