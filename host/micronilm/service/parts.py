@@ -48,7 +48,7 @@ def runs_today(station: Station) -> list[dict[str, object]]:
     listed: list[dict[str, object]] = []
     for run in sorted(station.diary.told.runs, key=lambda run: -run.since_s):
         one = home.having(account=run.account)
-        if one and not home.is_rejected(one) and (run.until_s > since_s or not run.is_over):
+        if one and not (home.is_rejected(one) or run.is_withdrawn) and (run.until_s > since_s or not run.is_over):
             whole, until_s = home.whole(one), run.until_s if run.is_over else None
             listed.append(
                 {"id": whole.identity, "name": whole.label, "since_s": run.since_s, "until_s": until_s, "wh": run.wh}

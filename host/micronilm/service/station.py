@@ -142,6 +142,7 @@ class Station:
 
     def _heed_the_owner(self) -> None:
         self.booking.note_parts()
+        self.diary.follow_the_home(self.owner.home)
         self.routing.follow(self.owner.home)
         self.save()
         self._watch_the_home()
@@ -150,10 +151,10 @@ class Station:
         home, engine = self.owner.home, self.routing.engine
         if isinstance(engine, Reviewed):
             wholes = [home.whole(home[identity]) for identity in self.routing.identities.values()]
-            engine.follow(home, wholes)
-            self.watch.follow(home, wholes)
+            answered = engine.follow(home, wholes)
+            self.watch.follow(home, wholes, {} if self._config.board_is_remote else answered)
         else:
-            self.watch.follow(home, [])
+            self.watch.follow(home, [], {})
 
     def _stored_mark(self, *, has_totals: bool) -> Mark:
         """Without one, totals that are there reach to the end of the history."""

@@ -14,7 +14,8 @@ class Run(BaseModel):
     until_s: int = 0  # when it last drew power
     wh: int = 0
     is_over: bool = False
-    is_told: bool = False  # its start, so its finish will be
+    is_told: bool = False  # its start and not yet its finish
+    is_withdrawn: bool = False  # it proved to be none
 
 
 class Alert(BaseModel):

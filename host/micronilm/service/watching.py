@@ -1,7 +1,7 @@
-"""Looks back over the readings every quarter of an hour, for the alerts of the appliances that are metered."""
+"""Looks back over the readings every few minutes, for the runs and the alerts of the appliances that are metered."""
 
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import tzinfo
 
@@ -13,15 +13,18 @@ from micronilm.service.alerts.usual import Usual
 from micronilm.service.alerts.words import appliance_in, sentence
 from micronilm.service.diary import Diary
 from micronilm.service.hindsight.looking import Look, Lookout
+from micronilm.service.hindsight.runs import follow
 from micronilm.service.hindsight.sources import hints_for, kind_of, members_of
 from micronilm.service.history import History
 from micronilm.service.stored_minutes import stored_minutes
 from micronilm.service.sun import Sun
 from micronilm.service.told import STOPPED
-from micronilm.table.runs import DRAWING_W, Rules, usual_pause_s
+from micronilm.table.runs import DRAWING_W, PROGRAMMES, Rules, usual_pause_s
 from micronilm.table.units import HOUR_S
 
-_STEP_S = 900  # looks fall on its multiples
+# Looks fall on the multiples of one of these.
+_STEP_S = 900
+_STEP_IN_A_RUN_S = 300
 
 
 class Watch:
@@ -33,13 +36,16 @@ class Watch:
         self._home, self._history, self._diary, self._plugs, self._zone = home, history, diary, plugs, zone
         self._usual = Usual(self.lookout, self._traces_in)
         self._watched: dict[str, Appliance] = {}  # by account
-        self._looked_s = 0
+        self._looked_s, self._judged_s, self._expects_news = 0, 0, False
 
-    def follow(self, home: Home, metered: Iterable[Appliance]) -> None:
+    def follow(self, home: Home, metered: Iterable[Appliance], answered: Mapping[str, list[str]]) -> None:
+        """`answered` has the kinds of the accounts that the recogniser answers for, as the readings come."""
         # A fridge that has stopped stays watched when a new model drops it.
         stopped = (appliance_in(alert, home) for alert in self._diary.standing_alerts() if alert.alert == STOPPED)
         self._home = home
         self._watched = {one.account: one for one in (*metered, *stopped) if one and not home.is_rejected(one)}
+        programmes = {account for account, kinds in answered.items() if {*kinds} <= {*PROGRAMMES}}
+        self._diary.reviewed = {account: answered[account] for account in self._watched if account in programmes}
         self._usual.forget()
         self.lookout.forget()
 
@@ -48,11 +54,16 @@ class Watch:
         self.lookout.now_s = now_s
         if not (self._watched or self._diary.standing_alerts()):
             return
-        knows_the_days, step_s = self._usual.work_on(now_s), now_s // _STEP_S * _STEP_S
-        if step_s == self._looked_s:
+        knows_the_days = self._usual.work_on(now_s)
+        step_s = _STEP_IN_A_RUN_S if self._expects_news or self._diary.proposed else _STEP_S
+        if now_s // step_s == self._looked_s // step_s:
             return
-        self._looked_s = step_s
-        if look := self.lookout.look_now():
+        self._looked_s = now_s
+        if not (look := self.lookout.look_now()):
+            return
+        self._expects_news = any([follow(self._diary, *each, look) for each in self._diary.reviewed.items()])
+        if now_s // _STEP_S != self._judged_s // _STEP_S:
+            self._judged_s = now_s
             meant = {account: kind_of(one) for account, one in self._watched.items()}
             alarm = Alarm(self._diary, look, self._traces_in(look), meant, self._zone)
             for alert in alarm.judge(self._usual.days() if knows_the_days else []):

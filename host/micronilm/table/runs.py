@@ -15,7 +15,8 @@ DRAWING_W = 25  # above an appliance's standby
 BLIP_SHARE = 0.1  # what has less than this share of a typical run's energy is no run
 PROGRAMMES = ("dishwasher", "washing_machine", "dryer", "oven", "car_charger")  # which rest within a run
 THERMOSTATS = ("fridge", "heat_pump", "heater")  # whose runs are no news
-_PAUSES_S = dict.fromkeys(PROGRAMMES, 1200) | {"kettle": 60, "microwave": 60, "shower": 180}
+PROGRAMME_PAUSE_S = 1200
+_PAUSES_S = dict.fromkeys(PROGRAMMES, PROGRAMME_PAUSE_S) | {"kettle": 60, "microwave": 60, "shower": 180}
 _USUAL_PAUSE_S = 300  # a fridge rests for longer between two runs
 _FOREVER_S = 1 << 29
 

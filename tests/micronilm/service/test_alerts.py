@@ -85,6 +85,13 @@ def test_rejecting_a_fridge_that_is_gone_clears_its_alert(service):
     assert not standing(service)
 
 
+def test_merging_a_stopped_fridge_keeps_its_alert(service):
+    watch(service, minutes(8 * HOUR, fridge=0))
+    service.owner.name("fridge", "oven")
+    watch(service, minutes(HOUR, fridge=0))
+    assert standing(service) == ["stopped"] and len(told(service)) == 1
+
+
 def test_a_plug_is_believed_over_the_recogniser(plain_state):
     access = '[home_assistant]\nurl = "http://127.0.0.1:1"\ntoken = "a"\n[plugs]\nfridge = "sensor.plug"'
     with parts(plain_state, STDIN + access) as service:

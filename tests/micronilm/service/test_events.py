@@ -52,6 +52,16 @@ def test_todays_runs_are_listed_as_they_go_and_outlast_a_kill(state):
     assert [event[1:] for event in events_in(state)] == [["'=Miele", "started"], ["'=Miele", "finished"]]
 
 
+def test_a_run_that_is_booked_hours_late_is_listed_and_is_no_news(state):
+    with parts(state) as service:
+        service.station.diary.now_s = lambda: START_S + 3 * 3600
+        service.play(2100, 600)
+        for second in range(2000):
+            service.play(100 + second % 2, 1)
+        assert service.station.save() and len(runs_today(service.station)) == 1
+    assert not events_in(state)
+
+
 def test_events_wait_for_the_broker_across_a_restart_and_go_once(state):
     settings = STDIN + '[mqtt]\nhost = "127.0.0.1"'  # which these parts never call
     replayed(state, LINES, settings)

@@ -29,9 +29,9 @@ from nilmcore.runs import RULE_FIELDS
 # What is tried, the usual choice first.
 _LIFTS_W = (0, 100, 400)
 _LEAST_ENERGIES = (1, 1.5, 0.5, 2, 3, 5, 10)  # times a blip's
-_PROGRAMME_PAUSES_S = (1200, 900, 1500)
+_PROGRAMME_PAUSES_S = (900, 1200, 1500)  # the answers linger after a run, so they need less than the labels
 _PAUSES_S = (60, 180, 300)
-_LARGEST_BLIP_WH = 100  # unless the answers call for more, or a car would be running only after a quarter of an hour
+_LARGEST_BLIP_WH = 200  # unless the answers call for more, or a car would be running only after a quarter of an hour
 _CLEAR_GAIN = 0.01  # for each step away from a usual choice
 _EARLY_START_S, _EARLY_FINISH_S, _LATE_S = 120, 900, 1800  # between which an event is right
 _LEAST_RIGHT = 0.5  # of its events, for an appliance to give any

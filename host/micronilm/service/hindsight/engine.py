@@ -31,14 +31,15 @@ class Reviewed(ModelEngine):
     def held_s(self) -> tuple[int, int]:
         return (self._held[0][0], self._held[-1][0] + self.period_s) if self._held else (0, 0)
 
-    def follow(self, home: Home, wholes: Sequence[Appliance]) -> None:
-        """Given whose each part is."""
-        answered: set[str] = set()
+    def follow(self, home: Home, wholes: Sequence[Appliance]) -> dict[str, list[str]]:
+        """Given whose each part is. Returns the kinds of the accounts that the recogniser answers for."""
+        answered: dict[str, list[str]] = {}
         self._kinds = {}
         for part, (whole, origin) in enumerate(zip(wholes, self._origins.values(), strict=True)):
             if origin in (Origin.RECOGNISER, Origin.OWNER) and (kinds := kinds_of(home, whole)):
                 self._kinds[part] = [] if whole.account in answered else kinds  # two parts that are merged
-                answered.add(whole.account)
+                answered[whole.account] = kinds
+        return answered
 
     def step(self, mean_w: int, minute_of_day: int) -> Sequence[int] | None:
         if parts := super().step(mean_w, minute_of_day):

@@ -26,7 +26,6 @@ _UNREAD_TICKS = 64  # at the end of a window, as where a history ends
 _FEWEST_MINUTES = 360
 _ENOUGH_HINDSIGHT_S = 20 * 60
 _MOST_HINDSIGHT_S = 12 * HOUR_S
-_EARLIER_SHARE = 0.5  # windows that begin at different times err differently, so their mean is better
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,9 @@ class Look:
 
     def watts_of(self, kinds: Sequence[str]) -> Floats:
         return sum((self._parts_w[1][kind] for kind in kinds if kind in self.had), np.zeros_like(self.estimate.use_w))
+
+    def hedged_watts_of(self, kinds: Sequence[str]) -> Floats:
+        return np.asarray(self.estimate.watts[:, np.isin(self.kinds, kinds)].sum(axis=1))
 
     def chance_of(self, kinds: Sequence[str]) -> Floats:
         return np.asarray(self.estimate.chance[:, np.isin(self.kinds, kinds)].sum(axis=1))
@@ -71,8 +73,7 @@ class Lookout:
         self.latest = self._earlier = None
 
     def look_now(self) -> Look | None:
-        look = self.look_until(self.now_s) if self.now_s else None
-        self.latest = _blended(self.latest, look) if self.latest and look else look
+        self.latest = self.look_until(self.now_s) if self.now_s else None
         return self.latest
 
     def look_back_at(self, unix_s: int) -> Look | None:
@@ -107,14 +108,3 @@ class Lookout:
         estimate = Estimate(expit(found.log_odds[rows]), found.kinds_w[rows], found.use_w[rows])
         had = [kind for kind, hint in zip(weights.kinds, hints, strict=True) if hint > 0]
         return Look(until_s, ticks.starts_s[read], estimate, weights.kinds, had)
-
-
-def _blended(earlier: Look, look: Look) -> Look:
-    """The earlier look counts for less where it had seen little of what followed."""
-    _, theirs, ours = np.intersect1d(earlier.starts_s, look.starts_s, assume_unique=True, return_indices=True)
-    hindsight = (earlier.read_until_s - earlier.starts_s[theirs]) / _ENOUGH_HINDSIGHT_S
-    share = _EARLIER_SHARE * hindsight.clip(max=1)[:, None].astype(np.float32)
-    old, new = earlier.estimate, look.estimate
-    new.chance[ours] += share * (old.chance[theirs] - new.chance[ours])
-    new.watts[ours] += share * (old.watts[theirs] - new.watts[ours])
-    return look
