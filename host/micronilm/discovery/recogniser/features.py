@@ -23,6 +23,8 @@ FLOOR_W = 2  # less than any home's standby
 _YEAR_S = 365.25 * DAY_S
 NIGHT_HEIGHT = -0.5  # the cosine of the hour angle below which it is dark: eight hours of the day
 _LEAST_SUN_W = 200
+_STEADY_RATE_TICKS = 721
+_LEAST_WAVERING = 0.02  # of the minutes, if they were read more than once
 _SIZE_BINS_AN_E_FOLD = 40
 _SIZE_BINS = 12 * _SIZE_BINS_AN_E_FOLD
 
@@ -68,7 +70,7 @@ def shown(summary: Floats, scale: Scale, first_s: float, sky: Sky) -> Shown:
     """`first_s` is the time of the window's first tick. At least one tick was read."""
     is_read, ticks = np.isfinite(summary[MEAN]), np.arange(summary.shape[1])
     watts = np.interp(ticks, ticks[is_read], summary[MEAN][is_read]).astype(np.float32)
-    summary = np.where(is_read, summary, 0)
+    summary = _as_it_was_read(np.where(is_read, summary, 0), is_read)
     hour_angle = ((first_s - sky.noon_s) % DAY_S + ticks * scale.tick_s).astype(np.float32) * (2 * np.pi / DAY_S)
     base_w = _base(watts, is_read & (np.cos(hour_angle) < NIGHT_HEIGHT if sky.hides_panels else True), scale)
     load_w = watts - base_w
@@ -89,6 +91,16 @@ def shown(summary: Floats, scale: Scale, first_s: float, sky: Sky) -> Shown:
     least_w = (watts * (summary[DOUBT] == 0)).clip(0)
     by_tick = (watts, base_w, sun_w, looseness, is_floored, least_w)
     return Shown(np.ascontiguousarray(features.T), *(np.asarray(row, np.float32) for row in by_tick))
+
+
+def _as_it_was_read(summary: Floats, is_read: NDArray[np.bool_]) -> Floats:
+    """Fine rows that never waver within a minute are slow readings, repeated, as in `serve`'s history.
+
+    Taken at their word, they would say that no drum is turning.
+    """
+    wavering, read = uniform_filter1d(np.array([summary[UNREST] > 0.5, is_read], np.float32), _STEADY_RATE_TICKS)
+    summary[PERIOD] = summary[PERIOD].clip(60 * (wavering < _LEAST_WAVERING * read))
+    return summary
 
 
 def _base(watts: Floats, counts: NDArray[np.bool_], scale: Scale) -> Floats:

@@ -40,6 +40,13 @@ def test_edges_are_as_sharp_as_the_rows():
     assert misassigned(micronilm.discover(home).table["kettle"].to_numpy(), home["kettle"].to_numpy()) < 0.1
 
 
+def test_minute_readings_that_are_repeated_every_ten_seconds_give_the_same_washes():
+    slow = micronilm.simulate_home(4, 60)[["time", "mains"]]
+    fine = slow.loc[slow.index.repeat(6)].assign(time=slow["time"][0] + 10 * np.arange(6 * len(slow)))
+    slow_w, fine_w = (micronilm.discover(rows).table[USUAL].to_numpy() for rows in (slow, fine))
+    assert misassigned(fine_w[::6], slow_w) < 0.025
+
+
 def test_sub_meters_are_never_read():
     home = micronilm.simulate_home(3, 60)
     assert micronilm.discover(home).table.equals(micronilm.discover(home[["time", "mains"]]).table)
