@@ -46,7 +46,7 @@ class Diary:
         self.told.unsent, self._held = self._view.unsent[:], []
 
     def follow_the_home(self, home: Home) -> None:
-        """What is under way goes with a merge. The run of an appliance that is rejected was none."""
+        """What is under way goes with a merge. A rejection ends it."""
         for run in [run for run in self._latest.values() if not run.is_over]:
             if not (one := home.having(account=run.account)):
                 continue
@@ -60,6 +60,7 @@ class Diary:
         for alert in self.standing_alerts():
             if one := home.having(account=alert.account):
                 alert.account = home.whole(one).account or alert.account
+                alert.until_s = self.now_s() if home.is_rejected(one) else None
 
     def follow_the_model(self, at_s: int) -> None:
         """Takes the runs that the metering has followed up to this time."""

@@ -62,11 +62,11 @@ class Watch:
         if not (look := self.lookout.look_now()):
             return
         self._expects_news = any([follow(self._diary, *each, look) for each in self._diary.reviewed.items()])
-        if now_s // _STEP_S != self._judged_s // _STEP_S:
+        if knows_the_days and now_s // _STEP_S != self._judged_s // _STEP_S:
             self._judged_s = now_s
             meant = {account: kind_of(one) for account, one in self._watched.items()}
             alarm = Alarm(self._diary, look, self._traces_in(look), meant, self._zone)
-            for alert in alarm.judge(self._usual.days() if knows_the_days else []):
+            for alert in alarm.judge(self._usual.days()):
                 self._diary.raise_alert(alert, sentence(alert, self._home))
 
     def _hints_for(self, kinds: list[str]) -> list[int]:

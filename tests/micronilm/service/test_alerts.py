@@ -43,7 +43,7 @@ def service(plain_state):
 def test_a_fridge_that_stops_is_told_of_once_and_clears_when_it_runs_again(service):
     service.owner.name("fridge", "Garage freezer")
     watch(service, minutes(DAY, fridge=0))
-    assert told(service) == [(4, "Garage freezer", "stopped")]
+    assert told(service) == [(2, "Garage freezer", "stopped")]
     [alert] = alerts_now(service.station)
     assert alert["id"] == 1 and alert["words"].startswith("Garage freezer seems to have stopped")
     assert service.view.unsent[-1] == ("mains", {"event_type": "stopped", "words": alert["words"]})
@@ -75,6 +75,20 @@ def test_a_fridge_that_the_recogniser_has_lost_but_that_still_switches_raises_no
     watts = minutes(8 * HOUR)
     watch(service, watts - watts % 2)  # which no longer says that it is on
     assert not told(service)
+
+
+@pytest.mark.parametrize(("seen_minutes", "hours"), [(18, [4]), (HOUR, [])])
+def test_a_fridge_that_is_seen_only_from_habit_has_stopped_unless_it_never_rests(service, seen_minutes, hours):
+    watch(service, BASE_W + (np.arange(14 * HOUR) % HOUR < seen_minutes))  # a watt says that it is on
+    assert told(service) == [(hour, "fridge", "stopped") for hour in hours] and len(standing(service)) == len(hours)
+
+
+def test_its_own_steps_clear_the_alert_of_a_fridge_that_the_recogniser_has_forgotten(service):
+    watch(service, minutes(8 * HOUR, fridge=0))
+    watts = minutes(13 * HOUR)
+    assert standing(service) == ["stopped"]
+    watch(service, watts - watts % 2)
+    assert not standing(service) and len(told(service)) == 1
 
 
 def test_rejecting_a_fridge_that_is_gone_clears_its_alert(service):

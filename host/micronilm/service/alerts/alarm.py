@@ -9,7 +9,7 @@ from datetime import datetime, tzinfo
 import numpy as np
 
 from micronilm.service.alerts.measures import RUN_FOR_HOURS, Trace, keyed, unexplained, unheated
-from micronilm.service.alerts.stillness import duty_in, minutes_stopped, runs_again
+from micronilm.service.alerts.stillness import Fridge, is_seen_again
 from micronilm.service.alerts.usual import Day
 from micronilm.service.diary import Diary
 from micronilm.service.hindsight.looking import Look
@@ -47,7 +47,7 @@ class Alarm:
     def judge(self, days: list[Day]) -> Iterator[Alert]:
         """Clears those that are over, and gives each new one, which is to be raised before the next is asked for."""
         for alert in self._diary.standing_alerts():
-            if self._is_over(alert):
+            if self._is_over(alert, days):
                 alert.until_s = self._now_s
         for alert in *self._stopped(days), *self._left_on(days), *self._risen(days):
             # One load that is left on may show in several ways, and has one alert.
@@ -59,15 +59,19 @@ class Alarm:
     def _stopped(self, days: list[Day]) -> Iterator[Alert]:
         earlier = [one for one in self._diary.told.alerts if one.alert == STOPPED]
         for account in (account for account, kind in self._kinds.items() if kind == "fridge"):
-            usual = [day.traces[account] for day in self._without(STOPPED, days) if account in day.traces]
-            if len(usual) < _FEWEST_DAYS or (duty := duty_in(usual)) < _LEAST_DUTY:
+            if not (fridge := self._usual_fridge(account, days)):
                 continue
             cleared_s = max((one.until_s or 0 for one in earlier if one.account == account), default=0)
             trace = self._traces[account].between(cleared_s, self._now_s)
-            if minutes := minutes_stopped(trace, usual):
+            if minutes := fridge.minutes_stopped(trace):
                 since_s = int(trace.starts_s[-minutes])
                 words = f"seems to have stopped: it has hardly run since {self._told(since_s)}. Check it."
-                yield Alert(alert=STOPPED, account=account, since_s=since_s, words=words, bar=duty)
+                yield Alert(alert=STOPPED, account=account, since_s=since_s, words=words, bar=fridge.duty)
+
+    def _usual_fridge(self, account: str, days: list[Day]) -> Fridge | None:
+        usual = [day.traces[account] for day in self._without(STOPPED, days) if account in day.traces]
+        fridge = Fridge(usual) if len(usual) >= _FEWEST_DAYS else None
+        return fridge if fridge and fridge.duty >= _LEAST_DUTY else None
 
     def _left_on(self, days: list[Day]) -> Iterator[Alert]:
         sound = self._without(LEFT_ON, days)
@@ -99,12 +103,13 @@ class Alarm:
                     alert=BASE_LOAD, account="always_on", since_s=since_s, words=words, bar=usual_w + rise_w / 2
                 )
 
-    def _is_over(self, alert: Alert) -> bool:
+    def _is_over(self, alert: Alert, days: list[Day]) -> bool:
         if alert.alert == STOPPED:
-            if alert.account not in self._traces:  # the owner has rejected it
+            if alert.account not in self._traces:  # it is no longer in the home
                 return True
-            chance = self._traces[alert.account].between(alert.since_s, self._now_s).chance
-            return runs_again(chance, alert.bar)
+            trace = self._traces[alert.account].between(alert.since_s, self._now_s)
+            fridge = self._usual_fridge(alert.account, days)  # none once it has stood for weeks
+            return fridge.runs_again(trace) if fridge else is_seen_again(trace.chance, alert.bar)
         if alert.alert == LEFT_ON:
             starts_s = map(self._on_since_s, self._that_can_be_left_on().values())
             return all(since_s is None or since_s > alert.since_s + alert.bar for since_s in starts_s)
