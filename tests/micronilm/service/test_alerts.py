@@ -77,7 +77,7 @@ def test_a_fridge_that_the_recogniser_has_lost_but_that_still_switches_raises_no
     assert not told(service)
 
 
-@pytest.mark.parametrize(("seen_minutes", "hours"), [(18, [4]), (HOUR, [])])
+@pytest.mark.parametrize(("seen_minutes", "hours"), [(15, [4]), (HOUR, [])])
 def test_a_fridge_that_is_seen_only_from_habit_has_stopped_unless_it_never_rests(service, seen_minutes, hours):
     watch(service, BASE_W + (np.arange(14 * HOUR) % HOUR < seen_minutes))  # a watt says that it is on
     assert told(service) == [(hour, "fridge", "stopped") for hour in hours] and len(standing(service)) == len(hours)

@@ -27,9 +27,11 @@ _SWITCHING_MINUTES = 420
 _MOST_SWITCHING = 0.5  # while it is stopped
 _SWITCHES_AGAIN, _SWITCHES_AGAIN_MINUTES = 0.9, 720
 _FEWEST_DAYS_OF_SWITCHING = 7
+_MOST_SEEN = 0.9  # of its duty
 _SHARE_OF_THE_LEAST, _DEVIATIONS = 0.7, 3.5  # by which it must be out of the usual, to be the only witness
 _LEAST_EDGE_W, _LARGEST_EDGE_W = 20, 3000
-_SIZES_AN_E_FOLD, _SIZES = 40, 250
+_SIZES_AN_E_FOLD, _SIZES = 40, 150
+_COARSE_BELOW_W = 100  # since even a small compressor drifts by some watts
 _STRANGE_EDGES = 3  # are taken to be of each size, so that a rare size proves nothing
 
 
@@ -77,7 +79,7 @@ class Fridge:
         usual = (sums[_SWITCHING_MINUTES:] - sums[:-_SWITCHING_MINUTES]).clip(0) / self._due_in(_SWITCHING_MINUTES)
         rare = max(0, np.sqrt(usual).mean() - _DEVIATIONS * np.sqrt(usual).std()) ** 2  # a count's root is near normal
         least = min(_MOST_SWITCHING, _SHARE_OF_THE_LEAST * usual.min(), rare)
-        return bool(recent.mean() < self.duty and self._switching(trace, _SWITCHING_MINUTES) < least)
+        return bool(recent.mean() < _MOST_SEEN * self.duty and self._switching(trace, _SWITCHING_MINUTES) < least)
 
     def _switching(self, trace: Trace, minutes: int) -> float:
         """In the last so many minutes."""
@@ -106,7 +108,7 @@ def _edges(watts: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     steps_w = _steps(watts)
     size_w = np.abs(steps_w)
     at = np.flatnonzero((size_w >= np.roll(size_w, 1)) & (size_w > np.roll(size_w, -1)) & (size_w > _LEAST_EDGE_W))
-    sizes = _SIZES_AN_E_FOLD * np.log(size_w[at].clip(max=_LARGEST_EDGE_W) / _LEAST_EDGE_W)
+    sizes = _SIZES_AN_E_FOLD * np.log1p(size_w[at].clip(max=_LARGEST_EDGE_W) / _COARSE_BELOW_W)
     return at, sizes.astype(np.intp) + _SIZES * (steps_w[at] < 0)
 
 
