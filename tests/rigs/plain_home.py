@@ -78,3 +78,8 @@ def live(service, watts):
         service.station.take(service.clock.now_s - 60, 60, Flows(minute_w, minute_w, 0, 0, 0))
         if service.station.has_news_to_save():
             service.station.save()
+
+
+def relearn(service, model):
+    model.save(service.state.work() / "model.nilm")
+    service.station.use_new_model(service.station.routing.home_to_learn())

@@ -3,7 +3,7 @@
 It is kept in the journal's mark, and no event goes out before that is saved. So a restart repeats none and loses none.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from metering.view import View
@@ -13,7 +13,7 @@ from micronilm.service.shown_runs import Draw, ShownRuns
 from micronilm.service.told import ALERTS, Alert, Run, Told
 from micronilm.table.units import DAY_S, HOUR_S
 
-_KEPT_S = 2 * DAY_S
+_KEPT_S = 3 * DAY_S  # longer than a look, which would find them again
 _MOST_RUNS = 500
 _MOST_ALERTS = 100
 _MOST_UNSENT = 50
@@ -28,10 +28,8 @@ class Diary:
         self._journal, self._view, self._has_a_broker, self._sends_runs = journal, view, has_a_broker, sends_runs
         self.reviewed: dict[str, list[str]] = {}  # the kinds of each account whose runs the recogniser decides
         self.proposed: dict[str, Draw] = {}  # the model's runs of those
-        view.runs = self._runs = ShownRuns(
-            lambda account: self.is_running(account) if account in self.reviewed else None
-        )
-        self._latest = {run.account: run for run in told.runs}
+        view.runs = self._runs = ShownRuns(lambda account: account in self._open if account in self.reviewed else None)
+        self._open = {run.account: run for run in told.runs if not run.is_over}
         self._held: list[tuple[str, dict[str, Any]]] = []
         view.unsent = told.unsent[:] if has_a_broker else []
 
@@ -46,68 +44,66 @@ class Diary:
         self.told.unsent, self._held = self._view.unsent[:], []
 
     def follow_the_home(self, home: Home) -> None:
-        """What is under way goes with a merge. A rejection ends it."""
-        for run in [run for run in self._latest.values() if not run.is_over]:
-            if not (one := home.having(account=run.account)):
-                continue
-            whole = home.whole(one).account or run.account
-            if home.is_rejected(one) or whole != run.account and self.is_running(whole):
-                self.withdraw(run.account)
-            elif whole != run.account:
-                self._runs.hand_over(run.account, whole)
-                self._latest[whole] = self._latest.pop(run.account)
-                run.account = whole
+        """A run of the model's goes with a merge. A rejection ends a run, and an alert."""
+        for account, run in [*self._open.items()]:
+            if one := home.having(account=account):
+                heir = home.whole(one).account or account
+                if home.is_rejected(one) or heir != account and heir in self._open:
+                    self.withdraw(run)
+                elif heir != account:
+                    self._runs.swap(account, heir)
+                    self.go_on(run, heir, Draw(run.since_s, run.until_s, run.wh), run.kinds)
         for alert in self.standing_alerts():
-            if one := home.having(account=alert.account):
-                alert.account = home.whole(one).account or alert.account
-                alert.until_s = self.now_s() if home.is_rejected(one) else None
+            if (one := home.having(account=alert.account)) and home.is_rejected(one):
+                alert.until_s = self.now_s()
 
     def follow_the_model(self, at_s: int) -> None:
         """Takes the runs that the metering has followed up to this time."""
         draws = self._runs.draws(at_s)
         self.proposed = {account: draws.pop(account) for account in self.reviewed.keys() & draws}
         for account, draw in draws.items():
-            is_news = self.now_s() - at_s < _STALE_S
-            if self.is_running(account):
-                self.go_on(account, draw, is_news=is_news)
+            if run := self._open.get(account):
+                self.go_on(run, account, draw)
             elif self._runs.tells(self._runs.ids.index(account)):
-                self.begin(account, draw, is_news=is_news)
-        for account in self._latest.keys() - {*draws, *self.reviewed}:
-            self.finish(account)
+                run = self.begin(account, draw)
+            if run and self.now_s() - at_s < _STALE_S:
+                self.tell_its_start(run)
+        for run in [run for account, run in self._open.items() if account not in (*draws, *self.reviewed)]:
+            if run.kinds:  # the recogniser no longer answers for it, and the model never saw it
+                self.withdraw(run)
+            else:
+                self.finish(run)
 
-    def latest(self, account: str) -> Run | None:
-        return self._latest.get(account)
-
-    def is_running(self, account: str) -> bool:
-        return account in self._latest and not self._latest[account].is_over
-
-    def begin(self, account: str, draw: Draw, *, is_news: bool) -> None:
-        self.withdraw(account)
-        run = self._latest[account] = Run(account=account, since_s=draw.since_s)
-        kept = (each for each in self.told.runs if not each.is_over or each.until_s > draw.until_s - _KEPT_S)
+    def begin(self, account: str, draw: Draw, kinds: Sequence[str] = ()) -> Run:
+        run = Run(account=account, since_s=draw.since_s)
+        kept = (each for each in self.told.runs if not each.is_over or abs(draw.until_s - each.until_s) < _KEPT_S)
         self.told.runs = [*kept, run][-_MOST_RUNS:]
-        self.go_on(account, draw, is_news=is_news)
+        self.go_on(run, account, draw, kinds)
+        return run
 
-    def go_on(self, account: str, draw: Draw, *, is_news: bool = False) -> None:
-        """With the latest run, even if that was taken to be over."""
-        run = self._latest[account]
-        run.since_s, run.until_s, run.wh = draw
+    def go_on(self, run: Run, account: str, draw: Draw, kinds: Sequence[str] = ()) -> None:
+        """Even with one that was withdrawn, or was another account's. An account has one run at a time."""
+        if (other := self._open.get(account, run)) is not run:
+            self.withdraw(other)
+        self._open = {key: each for key, each in self._open.items() if each is not run} | {account: run}
+        run.account, run.kinds, (run.since_s, run.until_s, run.wh) = account, [*kinds], draw
         run.is_over = run.is_withdrawn = False
-        if is_news and not run.is_told:
+
+    def tell_its_start(self, run: Run) -> None:
+        if not run.is_told:
             run.is_told = True
-            self._tell(account, "started", account)
+            self._tell(run.account, "started", run.account)
 
-    def finish(self, account: str, *, is_news: bool = False) -> None:
+    def finish(self, run: Run, *, is_news: bool = False) -> None:
         """It is told if its start was, however late."""
-        if self.is_running(account):
-            run = self._latest[account]
-            if is_news or run.is_told:
-                self._tell(account, "finished", account, duration_s=run.until_s - run.since_s, wh=run.wh)
-            run.is_over, run.is_told = True, False
+        del self._open[run.account]
+        run.is_over = True
+        if is_news or run.is_told:
+            self._tell(run.account, "finished", run.account, duration_s=run.until_s - run.since_s, wh=run.wh)
 
-    def withdraw(self, account: str) -> None:
-        if self.is_running(account):
-            self._latest[account].is_over = self._latest[account].is_withdrawn = True
+    def withdraw(self, run: Run) -> None:
+        del self._open[run.account]
+        run.is_over, run.is_withdrawn, run.is_told = True, True, False
 
     def standing_alerts(self) -> list[Alert]:
         return [alert for alert in self.told.alerts if alert.until_s is None]

@@ -37,6 +37,6 @@ class ShownRuns(Runs):
                 draws[account] = Draw(until_s - self.table[at + LENGTH_S], until_s, self.table[at + WH])
         return draws
 
-    def hand_over(self, account: str, heir: str) -> None:
-        """Before the parts are next arranged."""
-        self.ids = [{account: heir, heir: account}.get(each, each) for each in self.ids]
+    def swap(self, account: str, other: str) -> None:
+        """Each has the other's run once the parts are next arranged."""
+        self.ids = [{account: other, other: account}.get(each, each) for each in self.ids]

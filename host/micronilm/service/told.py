@@ -14,8 +14,9 @@ class Run(BaseModel):
     until_s: int = 0  # when it last drew power
     wh: int = 0
     is_over: bool = False
-    is_told: bool = False  # its start and not yet its finish
-    is_withdrawn: bool = False  # it proved to be none
+    is_told: bool = False  # its start, so its finish will be
+    is_withdrawn: bool = False  # it is over, and was never confirmed
+    kinds: list[str] = []  # if it is the recogniser's to decide. They know it again after a merge or an undo
 
 
 class Alert(BaseModel):
@@ -28,6 +29,6 @@ class Alert(BaseModel):
 
 
 class Told(BaseModel):
-    runs: list[Run] = []  # of the last two days, oldest first
+    runs: list[Run] = []  # of the last three days, oldest first
     alerts: list[Alert] = []  # oldest first
     unsent: list[tuple[str, dict[str, Any]]] = []  # events that wait for the broker

@@ -13,7 +13,7 @@ from micronilm.service.alerts.usual import Usual
 from micronilm.service.alerts.words import appliance_in, sentence
 from micronilm.service.diary import Diary
 from micronilm.service.hindsight.looking import Look, Lookout
-from micronilm.service.hindsight.runs import follow
+from micronilm.service.hindsight.runs import Programme
 from micronilm.service.hindsight.sources import hints_for, kind_of, members_of
 from micronilm.service.history import History
 from micronilm.service.stored_minutes import stored_minutes
@@ -59,15 +59,18 @@ class Watch:
         if now_s // step_s == self._looked_s // step_s:
             return
         self._looked_s = now_s
-        if not (look := self.lookout.look_now()):
-            return
-        self._expects_news = any([follow(self._diary, *each, look) for each in self._diary.reviewed.items()])
-        if knows_the_days and now_s // _STEP_S != self._judged_s // _STEP_S:
+        look, self._expects_news = self.lookout.look_now(), False
+        for account in self._diary.reviewed:
+            self._expects_news |= Programme(self._diary, account, now_s).review(look)
+        if look and knows_the_days and now_s // _STEP_S != self._judged_s // _STEP_S:
             self._judged_s = now_s
             meant = {account: kind_of(one) for account, one in self._watched.items()}
-            alarm = Alarm(self._diary, look, self._traces_in(look), meant, self._zone)
+            alarm = Alarm(self._diary, look, self._traces_in(look), meant, self._whose, self._zone)
             for alert in alarm.judge(self._usual.days()):
                 self._diary.raise_alert(alert, sentence(alert, self._home))
+
+    def _whose(self, account: str) -> str:
+        return (one := self._home.having(account=account)) and self._home.whole(one).account or account
 
     def _hints_for(self, kinds: list[str]) -> list[int]:
         expected = {one.kind for whole in self._watched.values() for one in members_of(self._home, whole)}

@@ -9,7 +9,7 @@ from micronilm.service.parts import alerts_now
 from micronilm.service.state import WORK
 from rigs import plain_home
 from rigs.home_assistant import HomeAssistantCore
-from rigs.plain_home import BASE_W, DAY, HOUR, WATTS, days, minutes, store, watch
+from rigs.plain_home import BASE_W, DAY, HOUR, WATTS, days, minutes, relearn, store, watch
 from rigs.running import wait_until
 from rigs.service import START_S, automations_of_the_manual, events_in, mqtt_section, parts
 from tools.service.process import STDIN, Served
@@ -26,11 +26,6 @@ def told(service):
     service.station.save()
     events = events_in(service.state.path)
     return [((at_s - TODAY_S) // 3600, *event) for at_s, *event in events if event[1] not in ("started", "finished")]
-
-
-def relearn(service, model):
-    model.save(service.state.work() / "model.nilm")
-    service.station.use_new_model(service.station.routing.home_to_learn())
 
 
 @pytest.fixture
@@ -77,10 +72,22 @@ def test_a_fridge_that_the_recogniser_has_lost_but_that_still_switches_raises_no
     assert not told(service)
 
 
-@pytest.mark.parametrize(("seen_minutes", "hours"), [(15, [4]), (HOUR, [])])
-def test_a_fridge_that_is_seen_only_from_habit_has_stopped_unless_it_never_rests(service, seen_minutes, hours):
-    watch(service, BASE_W + (np.arange(14 * HOUR) % HOUR < seen_minutes))  # a watt says that it is on
-    assert told(service) == [(hour, "fridge", "stopped") for hour in hours] and len(standing(service)) == len(hours)
+@pytest.mark.parametrize(("chance", "seen_minutes", "hours"), [(0.8, 20, [5]), (0.8, HOUR, []), (0.99, 15, [])])
+def test_a_fridge_with_none_of_its_steps_has_stopped_unless_it_is_clearly_seen(
+    service, believe, chance, seen_minutes, hours
+):
+    watch(service, minutes(HOUR))
+    believe(chance)
+    watch(service, BASE_W + (np.arange(10 * HOUR) % HOUR < seen_minutes))  # a watt says that it is on
+    assert [event[0] for event in told(service)] == hours and len(standing(service)) == len(hours)
+
+
+def test_a_new_fridge_of_another_size_clears_the_alert(service):
+    watch(service, minutes(8 * HOUR, fridge=0))
+    watts = minutes(DAY)
+    assert standing(service) == ["stopped"]
+    watch(service, watts - 32 * (watts % 2))
+    assert not standing(service) and len(told(service)) == 1
 
 
 def test_its_own_steps_clear_the_alert_of_a_fridge_that_the_recogniser_has_forgotten(service):
@@ -99,11 +106,13 @@ def test_rejecting_a_fridge_that_is_gone_clears_its_alert(service):
     assert not standing(service)
 
 
-def test_merging_a_stopped_fridge_keeps_its_alert(service):
+def test_a_stopped_fridge_keeps_its_one_alert_through_a_merge_and_its_undo(service):
     watch(service, minutes(8 * HOUR, fridge=0))
-    service.owner.name("fridge", "oven")
-    watch(service, minutes(HOUR, fridge=0))
-    assert standing(service) == ["stopped"] and len(told(service)) == 1
+    for change in lambda: service.owner.name("fridge", "oven"), lambda: service.owner.undo(1):
+        change()
+        watch(service, minutes(2 * HOUR, fridge=0))
+        assert standing(service) == ["stopped"] and len(told(service)) == 1
+    assert alerts_now(service.station)[0]["words"].startswith("Fridge")
 
 
 def test_a_plug_is_believed_over_the_recogniser(plain_state):
@@ -140,7 +149,7 @@ def test_a_base_load_that_stays_up_is_told_of_until_it_falls(service):
 
 
 def test_a_holiday_raises_none_and_nor_does_coming_home(service):
-    away = minutes(20 * DAY, fridge=12, base_w=BASE_W - 64)
+    away = BASE_W - 64 + WATTS["fridge"] * (np.arange(20 * DAY) % 130 < 20)
     watch(service, away[:DAY])
     store(service, away[DAY:])
     store(service, days(1))

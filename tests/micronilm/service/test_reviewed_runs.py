@@ -2,14 +2,12 @@
 
 import numpy as np
 import pytest
-from scipy.special import logit
 
 from micronilm.models.methods import Origin
-from micronilm.service.hindsight import looking
 from micronilm.service.parts import runs_today
 from nilmformats.container import build_container
 from rigs import plain_home
-from rigs.plain_home import HOUR, WATTS, days, live, minutes, store
+from rigs.plain_home import HOUR, WATTS, days, live, minutes, relearn, store, watch
 from rigs.service import START_S, events_in, parts, put
 
 TODAY_S = START_S + 86_400
@@ -29,21 +27,6 @@ def service(state):
     with parts(state) as service:
         service.clock.now_s = TODAY_S
         yield service
-
-
-@pytest.fixture
-def believe(monkeypatch):
-    """Sets the recogniser's chance for what it sees."""
-
-    def set_to(chance):
-        def one_look(*arguments):
-            found = plain_home.one_look(*arguments)
-            log_odds = np.where(found.log_odds > 0, logit(chance), -9).astype(np.float32)
-            return found._replace(log_odds=log_odds, kinds_w=found.kinds_w * chance)
-
-        monkeypatch.setattr(looking, "one_look", one_look)
-
-    return set_to
 
 
 def told(service):
@@ -105,27 +88,71 @@ def test_a_run_that_was_missed_is_listed_and_is_no_news(service):
     assert not told(service) and listed(service) == [("washing_machine", 600, WATTS["washing_machine"])]
 
 
-def test_half_an_hour_with_the_service_down_does_not_part_a_wash(service):
-    live(service, WASH[:25])
-    service.clock.now_s += 30 * 60
-    live(service, WASH[55:])
-    assert [event[2] for event in told(service)] == ["started", "finished"] and len(listed(service)) == 1
+def test_a_restart_does_not_repeat_a_start_that_is_not_yet_confirmed(state, believe):
+    believe(0.2)
+    for since, until in (0, 13), (18, 45):
+        with parts(state) as service:
+            service.clock.now_s = TODAY_S + 60 * since
+            live(service, ROAST[since:until])
+            service.station.stop()
+            assert told(service) == [(12, "oven", "started")] and "oven" in service.view.reading()["running"]
 
 
-def test_two_washes_are_two_runs(service):
-    live(service, np.append(WASH[:90], WASH))
-    assert [event[2] for event in told(service)] == ["started", "finished"] * 2 and len(listed(service)) == 2
+def test_a_gap_of_hours_does_not_part_a_run(service):
+    watts = minutes(4 * HOUR, oven=(10, 200))
+    live(service, watts[:40])
+    service.clock.now_s += 2 * 3600
+    live(service, watts[160:])
+    assert told(service) == [(12, "oven", "started"), (215, "oven", "finished")] and len(listed(service)) == 1
 
 
-def test_a_merge_in_mid_run_repeats_nothing(service):
-    live(service, WASH[:20])
+def test_when_the_readings_stop_so_does_running_and_no_finish_is_made_up(service):
+    live(service, WASH[:40])
+    service.clock.now_s += 2 * 3600
+    service.station.take(service.clock.now_s - 2 * 3600, 2 * 3600, None)
+    assert not service.view.reading()["running"]
+    live(service, minutes(30))
+    assert [event[2] for event in told(service)] == ["started"]
+
+
+def test_a_run_of_more_than_a_day_is_whole(service):
+    watch(service, minutes(31 * HOUR, oven=(0, 30 * HOUR)))
+    assert [(run.since_s, run.wh) for run in service.station.diary.told.runs[1:]] == [(TODAY_S, 30 * WATTS["oven"])]
+
+
+@pytest.mark.parametrize(("pause", "runs"), [(12, 1), (17, 2)])
+def test_a_pause_parts_two_washes_or_does_not_and_each_has_both_events(service, pause, runs):
+    live(service, np.append(WASH[40 : 70 + pause], WASH[10:90]))
+    assert [event[2] for event in told(service)] == ["started", "finished"] * runs and len(listed(service)) == runs
+
+
+def test_a_clock_that_was_days_ahead_silences_nothing(service):
+    for shift_s in 3 * 86_400, -3 * 86_400:
+        service.clock.now_s += shift_s
+        live(service, WASH[:90])
+    assert [event[2] for event in told(service)] == ["started", "finished"] * 2
+
+
+def test_a_model_that_lacks_the_appliance_does_not_finish_its_run(service):
+    for kinds, watts in (WATTS, WASH[:30]), (["oven"], WASH[30:40]), (WATTS, WASH[40:90]):
+        relearn(service, plain_home.model(*kinds))
+        live(service, watts)
+    assert told(service) == [(15, "washing_machine", "started"), (85, "washing_machine", "finished")]
+
+
+@pytest.mark.parametrize(("merged", "undone"), [(20, 100), (0, 25), (0, 88), (88, 100)])
+def test_a_merge_and_its_undo_repeat_nothing(service, merged, undone):
+    identity = service.owner.home.having(account="washing_machine").identity
+    live(service, WASH[:merged])
     service.owner.name("washing_machine", "oven")
-    live(service, WASH[20:])
-    assert [event[1:] for event in told(service)] == [("oven", "started"), ("oven", "finished")]
-    assert told(service)[1][0] == 85 and listed(service) == [("oven", 600, WATTS["washing_machine"])]
+    live(service, WASH[merged:undone])
+    service.owner.undo(identity)
+    live(service, WASH[undone:110])
+    assert [event[2] for event in told(service)] == ["started", "finished"] and told(service)[1][0] == 85
+    assert [run[1:] for run in listed(service)] == [(600, WATTS["washing_machine"])]
 
 
-def test_nor_does_one_of_a_run_that_is_the_models_alone(state):
+def test_a_run_that_is_the_models_alone_goes_with_a_merge(state):
     sections = plain_home.model(origin=Origin.PLUG).sections
     put(state, "model.nilm", build_container({**sections, b"RUNS": np.tile(np.uint16([500, 100, 300, 1]), 3)}))
     with parts(state) as service:

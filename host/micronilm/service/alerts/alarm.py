@@ -3,7 +3,7 @@
 An alert keeps the figure that clears it, and its days are never taken for usual. So no new model explains it away.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, tzinfo
 
 import numpy as np
@@ -36,13 +36,22 @@ _NEW_BASE_AFTER_S = 14 * DAY_S
 
 
 class Alarm:
-    """Judges one look. `traces` and `kinds` are by account, for the appliances that can be watched."""
+    """Judges one look. `traces` and `kinds` are by account, for the appliances that can be watched.
+
+    `whose` gives the account that another has been merged into, or else that one itself.
+    """
 
     def __init__(
-        self, diary: Diary, look: Look, traces: Mapping[str, Trace], kinds: Mapping[str, str], zone: tzinfo
+        self,
+        diary: Diary,
+        look: Look,
+        traces: Mapping[str, Trace],
+        kinds: Mapping[str, str],
+        whose: Callable[[str], str],
+        zone: tzinfo,
     ) -> None:
         self._diary, self._look, self._traces, self._kinds, self._zone = diary, look, traces, kinds, zone
-        self._now_s, self._levels = look.read_until_s, unexplained(look)
+        self._now_s, self._levels, self._whose = look.read_until_s, unexplained(look), whose
 
     def judge(self, days: list[Day]) -> Iterator[Alert]:
         """Clears those that are over, and gives each new one, which is to be raised before the next is asked for."""
@@ -52,7 +61,7 @@ class Alarm:
         for alert in *self._stopped(days), *self._left_on(days), *self._risen(days):
             # One load that is left on may show in several ways, and has one alert.
             earlier = [one for one in self._diary.told.alerts if one.alert == alert.alert]
-            earlier = [one for one in earlier if one.account == alert.account or alert.alert == LEFT_ON]
+            earlier = [one for one in earlier if self._whose(one.account) == alert.account or alert.alert == LEFT_ON]
             if all(one.until_s and one.until_s <= alert.since_s for one in earlier):
                 yield alert
 
@@ -61,7 +70,7 @@ class Alarm:
         for account in (account for account, kind in self._kinds.items() if kind == "fridge"):
             if not (fridge := self._usual_fridge(account, days)):
                 continue
-            cleared_s = max((one.until_s or 0 for one in earlier if one.account == account), default=0)
+            cleared_s = max((one.until_s or 0 for one in earlier if self._whose(one.account) == account), default=0)
             trace = self._traces[account].between(cleared_s, self._now_s)
             if minutes := fridge.minutes_stopped(trace):
                 since_s = int(trace.starts_s[-minutes])
@@ -105,10 +114,10 @@ class Alarm:
 
     def _is_over(self, alert: Alert, days: list[Day]) -> bool:
         if alert.alert == STOPPED:
-            if alert.account not in self._traces:  # it is no longer in the home
+            if (account := self._whose(alert.account)) not in self._traces:  # it is no longer in the home
                 return True
-            trace = self._traces[alert.account].between(alert.since_s, self._now_s)
-            fridge = self._usual_fridge(alert.account, days)  # none once it has stood for weeks
+            trace = self._traces[account].between(alert.since_s, self._now_s)
+            fridge = self._usual_fridge(account, days)  # none once it has stood for weeks
             return fridge.runs_again(trace) if fridge else is_seen_again(trace.chance, alert.bar)
         if alert.alert == LEFT_ON:
             starts_s = map(self._on_since_s, self._that_can_be_left_on().values())

@@ -15,6 +15,7 @@ from micronilm.discovery.recogniser.features import Floats
 from micronilm.service.alerts.measures import Trace
 
 _RUNS_AGAIN = 200  # the evidence of about an hour in which it is surely on
+_SURELY_RUNS_AGAIN = 3 * _RUNS_AGAIN
 _SUREST = 0.97
 _MOST_DUTY = 0.6  # or one that seldom rests would seem stopped when its door stays shut
 _MOST_DAYS_SHARE = 0.9
@@ -27,7 +28,8 @@ _SWITCHING_MINUTES = 420
 _MOST_SWITCHING = 0.5  # while it is stopped
 _SWITCHES_AGAIN, _SWITCHES_AGAIN_MINUTES = 0.9, 720
 _FEWEST_DAYS_OF_SWITCHING = 7
-_MOST_SEEN = 0.9  # of its duty
+_MOST_SEEN, _MOST_SURELY_SEEN = 0.9, 0.25  # of its duty
+_SURE = 0.95
 _SHARE_OF_THE_LEAST, _DEVIATIONS = 0.7, 3.5  # by which it must be out of the usual, to be the only witness
 _LEAST_EDGE_W, _LARGEST_EDGE_W = 20, 3000
 _SIZES_AN_E_FOLD, _SIZES = 40, 150
@@ -53,12 +55,14 @@ class Fridge:
         still = self._minutes_still(trace.chance)
         if still and self._switching(trace, min(still, _SWITCHING_MINUTES)) < _MOST_SWITCHING:
             return still
-        return _SWITCHING_MINUTES * self._has_stopped_switching(trace)
+        return _SWITCHING_MINUTES if self._has_stopped_switching(trace) else 0
 
     def runs_again(self, trace: Trace) -> bool:
-        """After days without it, the recogniser is slow to see it."""
+        """By both witnesses, or by much of one: a new fridge has other steps, and the recogniser forgets an old one."""
         if is_seen_again(trace.chance, self.duty):
-            return not self._switches.any() or self._switching(trace, _SWITCHING_MINUTES) >= _MOST_SWITCHING
+            return True
+        if _evidence_of_running(trace.chance, self.duty) > _RUNS_AGAIN:
+            return self._switching(trace, _SWITCHING_MINUTES) >= _MOST_SWITCHING
         is_long = len(trace.chance) >= _SWITCHES_AGAIN_MINUTES
         return is_long and self._switching(trace, _SWITCHES_AGAIN_MINUTES) > _SWITCHES_AGAIN
 
@@ -71,15 +75,17 @@ class Fridge:
         return minutes if pile[-1] > _TIMES_THE_STILLEST * np.quantile(stillest, _MOST_DAYS_SHARE) else 0
 
     def _has_stopped_switching(self, trace: Trace) -> bool:
-        """Though the recogniser may see one from habit. One that never rests has not stopped."""
+        """Though the recogniser may half see one, from habit. One that is clearly seen runs in another way."""
         recent = trace.chance[-_SWITCHING_MINUTES:]
         if len(self._midnights) < _FEWEST_DAYS_OF_SWITCHING or len(recent) < _SWITCHING_MINUTES:
+            return False
+        if recent.mean() > _MOST_SEEN * self.duty or (recent > _SURE).mean() > _MOST_SURELY_SEEN * self.duty:
             return False
         sums = self._switches.cumsum()
         usual = (sums[_SWITCHING_MINUTES:] - sums[:-_SWITCHING_MINUTES]).clip(0) / self._due_in(_SWITCHING_MINUTES)
         rare = max(0, np.sqrt(usual).mean() - _DEVIATIONS * np.sqrt(usual).std()) ** 2  # a count's root is near normal
         least = min(_MOST_SWITCHING, _SHARE_OF_THE_LEAST * usual.min(), rare)
-        return bool(recent.mean() < _MOST_SEEN * self.duty and self._switching(trace, _SWITCHING_MINUTES) < least)
+        return bool(self._switching(trace, _SWITCHING_MINUTES) < least)
 
     def _switching(self, trace: Trace, minutes: int) -> float:
         """In the last so many minutes."""
@@ -91,7 +97,11 @@ class Fridge:
 
 
 def is_seen_again(chance: Floats, duty: float) -> bool:
-    return bool(_piled_up(-_evidence(chance, duty))[-1:].sum() > _RUNS_AGAIN)
+    return _evidence_of_running(chance, duty) > _SURELY_RUNS_AGAIN
+
+
+def _evidence_of_running(chance: Floats, duty: float) -> float:
+    return float(_piled_up(-_evidence(chance, duty))[-1:].sum())
 
 
 def _evidence(chance: Floats, duty: float) -> Floats:
