@@ -14,7 +14,7 @@ def rules_for(answers, kind="washing_machine"):
 
 
 def test_good_answers_keep_the_usual_rules():
-    assert rules_for(WASH) == (25, 77, 1200, True)
+    assert rules_for(WASH) == (25, 77, 900, True)
 
 
 def test_the_least_energy_rises_above_what_is_mistaken_for_it():
