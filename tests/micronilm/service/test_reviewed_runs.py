@@ -39,6 +39,7 @@ def listed(service):
     return [(run["name"], run["since_s"] - TODAY_S, run["wh"]) for run in runs_today(service.station)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("minute", "is_killed"), [(12, False), (40, False), (40, True), (75, True), (100, True)])
 def test_a_wash_that_the_model_mistakes_is_told_rightly_and_once_wherever_it_is_restarted(state, minute, is_killed):
     for since, until in (0, minute), (minute, len(WASH)):
@@ -66,6 +67,7 @@ def test_the_models_start_needs_only_to_be_plausible(service, believe):
     assert told(service)[1:] == [(85, "oven", "finished")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chance", [0.2, 0.5])
 def test_a_run_that_is_never_confirmed_is_withdrawn(service, believe, chance):
     believe(chance)
@@ -115,17 +117,20 @@ def test_when_the_readings_stop_so_does_running_and_no_finish_is_made_up(service
     assert [event[2] for event in told(service)] == ["started"]
 
 
+@pytest.mark.slow
 def test_a_run_of_more_than_a_day_is_whole(service):
     watch(service, minutes(31 * HOUR, oven=(0, 30 * HOUR)))
     assert [(run.since_s, run.wh) for run in service.station.diary.told.runs[1:]] == [(TODAY_S, 30 * WATTS["oven"])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("pause", "runs"), [(12, 1), (17, 2)])
 def test_a_pause_parts_two_washes_or_does_not_and_each_has_both_events(service, pause, runs):
     live(service, np.append(WASH[40 : 70 + pause], WASH[10:90]))
     assert [event[2] for event in told(service)] == ["started", "finished"] * runs and len(listed(service)) == runs
 
 
+@pytest.mark.slow
 def test_a_clock_that_was_days_ahead_silences_nothing(service):
     for shift_s in 3 * 86_400, -3 * 86_400:
         service.clock.now_s += shift_s
@@ -133,6 +138,7 @@ def test_a_clock_that_was_days_ahead_silences_nothing(service):
     assert [event[2] for event in told(service)] == ["started", "finished"] * 2
 
 
+@pytest.mark.slow
 def test_a_model_that_lacks_the_appliance_does_not_finish_its_run(service):
     for kinds, watts in (WATTS, WASH[:30]), (["oven"], WASH[30:40]), (WATTS, WASH[40:90]):
         relearn(service, plain_home.model(*kinds))
@@ -140,6 +146,7 @@ def test_a_model_that_lacks_the_appliance_does_not_finish_its_run(service):
     assert told(service) == [(15, "washing_machine", "started"), (85, "washing_machine", "finished")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("merged", "undone"), [(20, 100), (0, 25), (0, 88), (88, 100)])
 def test_a_merge_and_its_undo_repeat_nothing(service, merged, undone):
     identity = service.owner.home.having(account="washing_machine").identity
