@@ -181,6 +181,7 @@ def test_no_two_columns_share_a_number_when_a_find_comes_to_look_like_another_ki
         assert len(set(numbers)) == len(numbers) > 4
 
 
+@pytest.mark.slow
 def test_a_forgotten_and_a_merged_find_are_taken_back(cli, found, file, first):
     pump = pump_of(found)
     assert f"undo {pump.identity} " in cli("name", pump.label, "Fridge", "--file", file).stdout

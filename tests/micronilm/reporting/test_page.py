@@ -325,6 +325,7 @@ def sunny_table():
     return table.assign(mains=500 + table["dryer"])
 
 
+@pytest.mark.slow
 def test_a_sunny_home_sees_its_flows_its_bill_and_other_tariffs_on_a_phone(opened, cli, sunny_table, tmp_path):
     battery_w = 500 * (sunny_table.index.hour > 20) - 1500 * (sunny_table.index.hour == 11)
     sunny_table.assign(battery=battery_w).to_csv(tmp_path / "home.csv", index_label="time")

@@ -17,6 +17,7 @@ def home():
     return micronilm.simulate_home(2, 30)
 
 
+@pytest.mark.slow
 def test_a_saved_model_scores_as_its_result_does(cli, tmp_path, home):
     write_table(home, tmp_path / "home.parquet")
     cli("run", MODEL, "home.parquet", "-o", "out.parquet", cwd=tmp_path)

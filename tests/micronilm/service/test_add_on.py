@@ -55,6 +55,7 @@ def test_the_add_ons_problems_name_only_options_that_it_has():
         config_of(entities | {"source": {"entity": "sensor.a", "solar": {"entity": "PV"}}}, names)
 
 
+@pytest.mark.slow
 def test_the_unit_starts_it_again_after_a_crash_but_not_after_a_refusal(tmp_path):
     unit = ADD_ON.parents[1] / "micronilm.service"
     [final] = re.findall(r"^RestartPreventExitStatus=(\d+)$", unit.read_text(), re.M)

@@ -169,6 +169,7 @@ def test_a_folder_of_release_0_2_0_keeps_its_names_totals_and_entities(tmp_path,
 
 
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow), pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_no_life_doubles_an_appliance_loses_a_name_or_lowers_a_total(tmp_path, history, pulses, seed):
     dice, names, told_wh = random.Random(seed), {}, {}
     put(tmp_path, "finds.nilm", pulses)

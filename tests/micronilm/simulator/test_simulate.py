@@ -56,6 +56,7 @@ def test_a_day_of_redd1_agrees_with_the_table_and_with_run(shared_data):
     assert percent["mains"] <= 1 and percent.max(skipna=False) <= 5
 
 
+@pytest.mark.slow
 def test_on_a_port_it_takes_a_test_load_and_answers_the_console(table):
     command = [sys.executable, "-m", "micronilm", "simulate", table, "--port", "--speed", "50"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as simulator:

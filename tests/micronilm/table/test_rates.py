@@ -35,6 +35,7 @@ STRETCHES = st.tuples(st.sampled_from([1, 5, 30, 60, 900]), st.integers(6, 40), 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(STRETCHES, max_size=4), st.integers(0, 99))
+@pytest.mark.slow
 def test_every_command_agrees_on_the_energy(tmp_path, caplog, stretches, seed):
     """Each stretch has a step, a number of rows, and a gap before it. Most rows have the model's rate."""
     stretches = [*stretches[:2], (30, 200, 0), *stretches[2:]]

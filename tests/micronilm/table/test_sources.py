@@ -71,6 +71,7 @@ def test_a_clock_time_comes_out_as_it_went_in_though_the_clocks_change_later():
     assert "18:2" in kettle.description
 
 
+@pytest.mark.slow
 def test_the_commands_read_times_in_the_zone_that_they_show(cli, tmp_path):
     kettles("2024-06-15").rename_axis("time").to_csv(tmp_path / "home.csv")
     here = {"cwd": tmp_path, "env": os.environ | {"TZ": ZONE}}

@@ -49,6 +49,7 @@ def test_names_and_problems_are_shown_as_they_are(terminal):
     assert all(text in console.file.getvalue() for text in (NAME, "2,150 W", "[red]trouble", "2,000 W went off"))
 
 
+@pytest.mark.slow
 def test_record_writes_a_table_that_knows_its_quantity(cli, tmp_path, board):
     cli("record", "--port", board.port, "-o", tmp_path / "home.csv.gz", "--seconds", 90)
     frame = read_table(tmp_path / "home.csv.gz")

@@ -45,11 +45,13 @@ def name_merge_and_forget(cli, *where):
     assert re.search("no find '1'|was rejected", cli("forget", 1, *where, fails=True).stderr)
 
 
+@pytest.mark.slow
 def test_on_a_saved_file(cli, file):
     name_merge_and_forget(cli, "--file", file)
     assert [find.identity for find in finds.listed(head_start(load_home(file)))] == [3]
 
 
+@pytest.mark.slow
 def test_on_a_board(cli, board):
     name_merge_and_forget(cli, "--port", board.port)
     board.cut_power()
@@ -57,6 +59,7 @@ def test_on_a_board(cli, board):
         assert [find["id"] for find in link.ask("finds")["finds"]] == [3]
 
 
+@pytest.mark.slow
 def test_a_models_appliance_is_renamed_on_a_board(cli, tmp_path, micropython):
     install(tmp_path, (GOLDEN / "paper_v1.nilm").read_bytes())
     with SimulatedBoard(tmp_path, speed=SPEED) as board:

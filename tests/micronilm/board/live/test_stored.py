@@ -62,6 +62,7 @@ def test_a_fetch_holds_the_totals_energy_and_a_second_asks_only_for_what_is_new(
     assert rest[:159] == list(range(START_S + 20_010, START_S + 21_600, 10)) and len(parsed) < 12
 
 
+@pytest.mark.slow
 def test_a_board_that_never_had_a_clock_gives_its_history_at_the_first_fetch(micropython, tmp_path):
     install(tmp_path, home_with_finds())
     with SimulatedBoard(tmp_path, speed=100) as board, Link(board.port) as link:

@@ -107,6 +107,7 @@ def test_the_weights_stay_small_and_know_every_kind():
 
 
 @pytest.mark.parametrize("name", ["houses/redd1", "houses/redd3"])  # which the weights have never seen
+@pytest.mark.slow
 def test_a_real_home_is_named_and_its_lights_are_still_found(shared_data, name):
     house = pd.read_csv(shared_data / f"{name}.csv.gz")
     found = micronilm.discover(house[["time", "mains"]])
